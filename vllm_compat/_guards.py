@@ -1,0 +1,89 @@
+"""The guards. Each works out an answer once, then reads it from a dict."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from ._errors import CompatError
+from ._installed import find_build, package_dir
+
+if TYPE_CHECKING:
+    from ._build import Build
+    from .outline import Tree
+
+_Guard = TypeVar("_Guard", bound=Callable[..., object])
+
+# Not functools.cache: torch.compile warns about it, and then traces the function behind it.
+_is_release: dict[str, bool] = {}
+_is_at_least: dict[str, bool] = {}
+_has_name: dict[str, bool] = {}
+_has_param: dict[tuple[str, str], bool] = {}
+_builds: list[Build] = []
+
+
+def _constant(guard: _Guard) -> _Guard:
+    """`torch.compiler.assume_constant_result`, without importing torch."""
+    vars(guard)["_dynamo_marked_constant"] = True
+    return guard
+
+
+def installed_vllm() -> Build:
+    """The build of vLLM that `import vllm` would load."""
+    if not _load_build():
+        raise AssertionError
+    return _builds[0]
+
+
+@_constant
+def _load_build() -> bool:
+    if not _builds:
+        _builds.append(find_build())
+    return True
+
+
+@functools.cache
+def installed_source() -> Tree:
+    from .outline import Directory, Tree
+
+    return Tree(Directory(package_dir()))
+
+
+@_constant
+def vllm_version_is(target_vllm_version: str, *others: str) -> bool:
+    """Whether the installed vLLM is one of these releases. `"0.28.*"` matches any patch."""
+    if others:
+        return any([vllm_version_is(version) for version in (target_vllm_version, *others)])
+    try:
+        return _is_release[target_vllm_version]
+    except (KeyError, TypeError):
+        pass
+    answer = installed_vllm().is_release(target_vllm_version)
+    return _is_release.setdefault(target_vllm_version, answer)
+
+
+@_constant
+def vllm_version_at_least(version: str) -> bool:
+    """Whether the installed vLLM is this release or later. Raises where it cannot tell."""
+    try:
+        return _is_at_least[version]
+    except (KeyError, TypeError):
+        pass
+    answer = installed_vllm().is_at_least(version)
+    return _is_at_least.setdefault(version, answer)
+
+
+@_constant
+def vllm_has(name: str, param: str | None = None) -> bool:
+    """Whether vLLM's source defines the dotted `name`, with a parameter `param` if given."""
+    try:
+        return _has_name[name] if param is None else _has_param[name, param]
+    except (KeyError, TypeError):
+        pass
+    if not isinstance(name, str) or not isinstance(param, str | None):
+        raise CompatError(f"Expected a dotted name and a parameter name, found {name!r}, {param!r}.")
+    answer = installed_source().has(name, param)
+    if param is None:
+        return _has_name.setdefault(name, answer)
+    return _has_param.setdefault((name, param), answer)

@@ -1,0 +1,172 @@
+"""Multi-dimensional rotary positions: M-RoPE, and the XD-RoPE that was merged into it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ._contract import Contract, Late, Shape, accepts, has, names_parameter
+
+if TYPE_CHECKING:
+    import torch
+    from vllm.config import ModelConfig
+    from vllm.v1.core.sched.output import NewRequestData
+    from vllm.v1.core.sched.scheduler import Scheduler
+    from vllm.v1.request import Request
+    from vllm.v1.worker.gpu.mm.rope import RopeState
+
+__all__ = [
+    "new_request_data",
+    "num_channels",
+    "num_draft_channels",
+    "positions_buffer",
+    "rope_state",
+]
+
+_late = Late(torch="torch", rope="vllm.v1.worker.gpu.mm.rope", output="vllm.v1.core.sched.output")
+
+_XD_DIM = has("vllm.config.model.ModelConfig.uses_xdrope_dim")
+_NUM_DIMS = has("vllm.config.model.ModelConfig.mrope_num_dims")
+_CHANNELS = Contract(
+    "rope.channels",
+    Shape("mrope_or_xdrope", "0.26", [_XD_DIM, ~_NUM_DIMS]),
+    Shape("mrope_num_dims", "0.30", [_NUM_DIMS, ~_XD_DIM]),
+)
+
+_ROPE_STATE = "vllm.v1.worker.gpu.mm.rope.RopeState"
+_SIZES = "num_dims max_num_reqs max_num_tokens max_model_len device"
+_STATE = Contract(
+    "rope.state",
+    Shape("has_delta", "0.26", [accepts(_ROPE_STATE, keywords=f"has_delta {_SIZES}")]),
+    Shape(
+        "always_delta",
+        "0.30",
+        [accepts(_ROPE_STATE, keywords=_SIZES), ~names_parameter(_ROPE_STATE, "has_delta")],
+    ),
+)
+
+_FROM_REQUEST = "vllm.v1.core.sched.output.NewRequestData.from_request"
+_REQUEST = "request block_ids prefill_token_ids"
+_SCHEDULER = "vllm.v1.core.sched.scheduler.Scheduler"
+_KNOWS_MROPE = has(f"{_SCHEDULER}.model_uses_mrope")
+_NO_XDROPE = ~names_parameter(_FROM_REQUEST, "uses_xdrope")
+_NO_STRIPPING = ~names_parameter(_FROM_REQUEST, "strip_computed_prompt_embeds")
+_REQUEST_DATA = Contract(
+    "rope.new_request_data",
+    Shape(
+        "keeps_all",
+        "0.26",
+        [
+            accepts(_FROM_REQUEST, _REQUEST),
+            ~names_parameter(_FROM_REQUEST, "uses_mrope"),
+            _XD_DIM,
+        ],
+    ),
+    Shape(
+        "mrope_and_xdrope",
+        "0.29",
+        [
+            accepts(_FROM_REQUEST, _REQUEST, "uses_mrope uses_xdrope"),
+            _KNOWS_MROPE,
+            has(f"{_SCHEDULER}.model_uses_xdrope"),
+        ],
+    ),
+    Shape(
+        "mrope",
+        "0.30",
+        [accepts(_FROM_REQUEST, _REQUEST, "uses_mrope"), _KNOWS_MROPE, _NO_XDROPE, _NO_STRIPPING],
+    ),
+    Shape(
+        "mrope_and_embeds",
+        "0.36",
+        [
+            accepts(_FROM_REQUEST, _REQUEST, "uses_mrope strip_computed_prompt_embeds"),
+            _KNOWS_MROPE,
+            has(f"{_SCHEDULER}.recompute_kv_load_failures"),
+        ],
+    ),
+)
+
+_RUNNER_CHOICE = has(f"{_SCHEDULER}.use_v2_model_runner")
+_PROPERTY = has("vllm.v1.request.Request.prefill_token_ids")
+_ALL_TOKEN_IDS = has("vllm.v1.request.Request._all_token_ids")
+_PREFILL_TOKENS = Contract(
+    "rope.prefill_tokens",
+    Shape("v2_runner_only", "0.26", [_RUNNER_CHOICE, _ALL_TOKEN_IDS, ~_PROPERTY]),
+    Shape("request_property", "0.34", [_PROPERTY]),
+)
+
+
+def num_channels(model_config: ModelConfig) -> int:
+    """How many rows of positions the model takes; 0 for ordinary one-dimensional ones."""
+    channels: int
+    if _CHANNELS.shape == "mrope_num_dims":
+        channels = model_config.mrope_num_dims
+    else:
+        channels = 3 if model_config.uses_mrope else model_config.uses_xdrope_dim
+    return channels
+
+
+def num_draft_channels(draft: ModelConfig, target: ModelConfig) -> int:
+    """The same for a speculative draft model, which may be text-only under a multimodal target."""
+    if _CHANNELS.shape == "mrope_or_xdrope" and not draft.uses_mrope:
+        channels: int = target.uses_xdrope_dim if draft.uses_xdrope_dim else 0
+        return channels
+    return num_channels(draft)
+
+
+def positions_buffer(
+    channels: int, max_num_tokens: int, device: torch.device | str, dtype: torch.dtype | None = None
+) -> torch.Tensor:
+    """Zeros, int64 unless told otherwise. `buffer[..., :n]` holds the positions of n tokens."""
+    # The spare column keeps every slice non-contiguous, so that one compiled graph fits all.
+    size = (channels, max_num_tokens + 1) if channels else (max_num_tokens,)
+    return _late.torch.zeros(size, dtype=dtype or _late.torch.int64, device=device)
+
+
+def rope_state(
+    model_config: ModelConfig,
+    *,
+    max_num_reqs: int,
+    max_num_tokens: int,
+    max_model_len: int,
+    device: torch.device,
+    cls: type[Any] | None = None,
+) -> RopeState | None:
+    """The V2 runner's `RopeState`, or your subclass `cls`; None for one-dimensional positions."""
+    channels = num_channels(model_config)
+    if not channels:
+        return None
+    delta = {"has_delta": model_config.uses_mrope} if _STATE.shape == "has_delta" else {}
+    return (cls or _late.rope.RopeState)(
+        num_dims=channels,
+        max_num_reqs=max_num_reqs,
+        max_num_tokens=max_num_tokens,
+        max_model_len=max_model_len,
+        device=device,
+        **delta,
+    )
+
+
+def new_request_data(
+    scheduler: Scheduler, request: Request, block_ids: tuple[list[int], ...]
+) -> NewRequestData:
+    """What `scheduler` sends for a new request, with the metadata that its positions need."""
+    if _PREFILL_TOKENS.shape == "request_property":
+        tokens = request.prefill_token_ids
+    else:
+        tokens = request._all_token_ids if scheduler.use_v2_model_runner else None
+    shape = _REQUEST_DATA.shape
+    from_request = _late.output.NewRequestData.from_request
+    if shape == "keeps_all":
+        return from_request(request, block_ids, tokens)
+    mrope = scheduler.model_uses_mrope
+    if shape == "mrope":
+        return from_request(request, block_ids, tokens, uses_mrope=mrope)
+    if shape == "mrope_and_xdrope":
+        xdrope = scheduler.model_uses_xdrope
+        return from_request(request, block_ids, tokens, uses_mrope=mrope, uses_xdrope=xdrope)
+    # A failed KV load that is recomputed needs the embeddings of computed tokens again.
+    strip = scheduler.connector is None or not scheduler.recompute_kv_load_failures
+    return from_request(
+        request, block_ids, tokens, uses_mrope=mrope, strip_computed_prompt_embeds=strip
+    )

@@ -1,0 +1,66 @@
+"""One source file."""
+
+from __future__ import annotations
+
+import ast
+from functools import cached_property
+
+from .definitions import Binding, last_name
+from .lazy_names import lazy_names
+from .scope import Scope, strings_in
+from .skeleton import Skeleton
+
+
+class Module:
+    def __init__(self, name: str, path: str, source: bytes) -> None:
+        self.name = name
+        self.path = path
+        self.source = source
+        self.is_package = path.endswith("/__init__.py")
+
+    def __repr__(self) -> str:
+        return f"<Module {self.name}>"
+
+    @cached_property
+    def skeleton(self) -> Skeleton:
+        return Skeleton(self.source, self.path)
+
+    @cached_property
+    def scope(self) -> Scope:
+        return Scope(self.skeleton.node.body, self)
+
+    @cached_property
+    def lazy(self) -> dict[str, list[Binding]] | None:
+        """The names that its `__getattr__` serves, or None where the source cannot say."""
+        return lazy_names(self)
+
+    def exports(self, name: str) -> bool:
+        """Whether `import *` brings `name`, if the module has it."""
+        return not name.startswith("_") if self.all is None else name in self.all
+
+    @cached_property
+    def all(self) -> set[str] | None:
+        """`__all__`, with whatever is added to it later."""
+        if not self.scope.get("__all__"):
+            return None
+        names: set[str] = set()
+        for node in ast.walk(self.skeleton.node):
+            if isinstance(node, ast.Assign):
+                target = node.targets[0]
+            elif isinstance(node, ast.AugAssign | ast.AnnAssign):
+                target = node.target
+            elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+                target = node.func.value
+            else:
+                continue
+            if last_name(target) == "__all__":
+                names.update(strings_in(node))
+        return names
+
+    def absolute(self, name: str, level: int) -> str:
+        """The module that `from <level dots><name> import` names here."""
+        if not level:
+            return name
+        parts = self.name.split(".")
+        parts = parts[: max(0, len(parts) - level + self.is_package)]
+        return ".".join([*parts, name] if name else parts)

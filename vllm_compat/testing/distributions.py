@@ -1,0 +1,138 @@
+"""Turns a pin into something that an installer takes, and says what that needs."""
+
+from __future__ import annotations
+
+import datetime
+import email
+import itertools
+import tarfile
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.requirements import Requirement
+
+from .._errors import CompatError
+from .config import parse_toml, read_text
+from .git import git
+from .index import fetch_release
+from .index_settings import IndexSettings
+from .pins import Archive, Checkout, Pin, Release, Revision
+
+_COMMON = "requirements/common.txt"
+_METADATA_FILES = (_COMMON, "pyproject.toml")
+# These only compile kernels, and the lane has a torch of its own.
+_UNUSED_BUILD_TOOLS = {"cmake", "ninja", "torch"}
+
+
+@dataclass(frozen=True)
+class Installable:
+    path: Path
+    # What vLLM needs on any device, and to be built for none.
+    requirements: tuple[str, ...]
+    # When it was published, so that its dependencies can be taken as of then.
+    date: datetime.datetime | None
+
+
+def identity(pin: Pin) -> str:
+    """A text that changes exactly when the pin needs installing again."""
+    if isinstance(pin, Archive):
+        stat = pin.path.stat()
+        return f"{pin} {stat.st_size} {stat.st_mtime_ns}"
+    if isinstance(pin, Checkout):
+        return f"{pin} {_head(pin.path, '%H')} {_from_directory(pin.path).requirements}"
+    return str(pin)
+
+
+def settle(pin: Pin) -> Pin:
+    """The pin itself, or for a branch or tag the commit that it names now."""
+    if not isinstance(pin, Revision) or pin.is_commit:
+        return pin
+    name = pin.revision
+    candidates = (name, f"refs/tags/{name}^{{}}", f"refs/tags/{name}", f"refs/heads/{name}")
+    listed = git("ls-remote", "--", pin.url, *candidates).splitlines()
+    commits = {ref: commit for commit, ref in map(str.split, listed)}
+    for ref in candidates:
+        if ref in commits:
+            return Revision(pin.url, commits[ref])
+    raise CompatError(f"{pin} names no commit, branch or tag of that repository.")
+
+
+def obtain(pin: Pin, scratch: Path, settings: IndexSettings) -> Installable:
+    if isinstance(pin, Release):
+        download = fetch_release(pin.version, settings)
+        found = _from_archive(download.path)
+        return Installable(found.path, found.requirements, download.uploaded)
+    if isinstance(pin, Revision):
+        return _from_directory(_clone(pin, scratch / "vllm-source"))
+    return _from_directory(pin.path) if isinstance(pin, Checkout) else _from_archive(pin.path)
+
+
+def _clone(pin: Revision, target: Path) -> Path:
+    # Full history and tags, so that the build gets its true version; old files stay behind.
+    git("clone", "--quiet", "--filter=blob:none", "--no-checkout", "--", pin.url, str(target))
+    if not git("rev-parse", f"--disambiguate={pin.revision}", cwd=target):
+        # On no branch: the head of a pull request, say.
+        git("fetch", "--quiet", "origin", pin.revision, cwd=target)
+    git("checkout", "--quiet", "--detach", pin.revision, cwd=target)
+    # The URL may hold credentials.
+    git("config", "remote.origin.url", "unused", cwd=target)
+    return target
+
+
+def _head(checkout: Path, placeholder: str) -> str | None:
+    if not (checkout / ".git").exists():
+        return None
+    return git("log", "-1", "--no-show-signature", f"--format={placeholder}", cwd=checkout)
+
+
+def _from_directory(path: Path) -> Installable:
+    files = {name: read_text(path / name) for name in _METADATA_FILES}
+    committed = _head(path, "%ct")
+    return Installable(path, _source_requirements(files), _utc(int(committed)) if committed else None)
+
+
+def _from_archive(path: Path) -> Installable:
+    try:
+        return _from_wheel(path) if path.suffix == ".whl" else _from_sdist(path)
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError) as error:
+        raise CompatError(f"Cannot read {path}: {error}.") from error
+
+
+def _from_sdist(path: Path) -> Installable:
+    files = {}
+    with tarfile.open(path) as archive:
+        for member in archive:
+            name = member.name.partition("/")[2]
+            if name in _METADATA_FILES and (content := archive.extractfile(member)):
+                files[name] = content.read().decode("utf-8-sig")
+                if len(files) == len(_METADATA_FILES):
+                    return Installable(path, _source_requirements(files), _utc(member.mtime))
+    raise CompatError(f"Expected a vLLM sdist, but {path} lacks {' or '.join(_METADATA_FILES)}.")
+
+
+def _from_wheel(path: Path) -> Installable:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
+        if not names or "vllm/__init__.py" not in archive.namelist():
+            raise CompatError(f"Expected a vLLM wheel, but {path} holds no vllm package.")
+        name = min(names, key=len)
+        required = email.message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
+        built = datetime.datetime(*archive.getinfo(name).date_time, tzinfo=datetime.timezone.utc)
+    # The list is common.txt followed by the device's own file, which starts with one of these.
+    common = itertools.takewhile(lambda r: Requirement(r).name not in {"numba", "torch"}, required)
+    needed = tuple(line for line in common if "extra ==" not in line)
+    return Installable(path, needed, _utc(built.timestamp()))
+
+
+def _source_requirements(files: Mapping[str, str]) -> tuple[str, ...]:
+    build = parse_toml(files["pyproject.toml"], "vLLM's pyproject.toml")["build-system"]["requires"]
+    tools = [tool for tool in build if Requirement(tool).name not in _UNUSED_BUILD_TOOLS]
+    return (*files[_COMMON].splitlines(), *tools)
+
+
+def _utc(timestamp: float) -> datetime.datetime | None:
+    moment = datetime.datetime.fromtimestamp(timestamp, datetime.timezone.utc)
+    # Reproducible builds stamp their files with a fixed date, from before vLLM existed.
+    return moment if moment.year >= 2023 else None

@@ -1,0 +1,21 @@
+"""Runs git."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from .._errors import CompatError
+from .secrets import redact
+
+
+def git(*args: str, cwd: Path | None = None) -> str:
+    try:
+        done = subprocess.run(
+            ["git", *args], cwd=cwd, capture_output=True, encoding="utf-8", errors="replace"
+        )
+    except FileNotFoundError as error:
+        raise CompatError(f"Cannot run git: {error}.") from error
+    if done.returncode:
+        raise CompatError(redact(f"`git {' '.join(args)}` failed: {done.stderr.strip()}"))
+    return done.stdout.strip()
