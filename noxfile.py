@@ -1,2 +1,66 @@
+# /// script
+# dependencies = [
+#     "filelock>=3.12",
+#     "nox>=2025.11.12",
+#     "platformdirs>=4",
+#     "pypi-simple>=1.6",
+#     "pytest>=8.4",
+#     "tomli>=2; python_version < '3.11'",
+#     "uv>=0.10",
+# ]
+# ///
+"""`nox` runs every check, and `nox -s main release` the two lanes."""
+
+import sys
+from pathlib import Path
+
+import nox
+
+sys.path.insert(0, str(Path(__file__).parent))
+
 from vllm_compat.testing import lane_sessions
-lanes = lane_sessions(install=["--group", "lanes"])
+from vllm_compat.testing.environment import run_uv
+
+nox.options.sessions = ["lint", "tests", "release", "main", "routes"]
+nox.options.default_venv_backend = "uv"
+nox.options.reuse_venv = "yes"
+
+lanes = lane_sessions(install=["-e", "examples", "--group", "lanes"])
+
+
+def install(session: nox.Session, *args: str) -> None:
+    as_of = f"--exclude-newer={lanes.config.dependencies_as_of}"
+    run_uv(session, lanes.config.root, "pip", "install", "-q", "-p", session.bin, as_of, *args)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """ruff on everything, and strict mypy on the source."""
+    install(session, "-e", ".[testing]", "--group", "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("mypy")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The tests that need no installed vLLM."""
+    install(session, "-e", ".[testing]", "--group", "tests")
+    # Only its source is read, so it needs neither torch nor CANN.
+    install(session, "--no-deps", f"torch-npu=={lanes.config.torch}")
+    session.run("pytest", *session.posargs or ["tests/runtime", "tests/lanes", "tests/tool"])
+
+
+@nox.session
+def routes(session: nox.Session) -> None:
+    """A plugin's lanes on real vLLM, pinned to a git commit made from an sdist."""
+    install(session, "-e", ".[testing]")
+    session.run("pytest", "tests/routes", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+@nox.parametrize("lane", [nox.param(lane, id=lane) for lane in lanes.config.lanes])
+def benchmark(session: nox.Session, lane: str) -> None:
+    """What the guards and adapters cost, beside their baselines."""
+    environment = lanes.prepare(session, lane, lanes.config.pin_text(lane))
+    lanes.run(session, environment, "-m", "benchmarks.runtime")

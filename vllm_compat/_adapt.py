@@ -104,7 +104,9 @@ def _parameters(target: Callable[..., object], label: str) -> tuple[set[str], fl
     keywords: set[str] = set()
     for parameters in chain:
         keywords |= {
-            p.name for p in parameters if p.kind in (kinds.POSITIONAL_OR_KEYWORD, kinds.KEYWORD_ONLY)
+            p.name
+            for p in parameters
+            if p.kind in (kinds.POSITIONAL_OR_KEYWORD, kinds.KEYWORD_ONLY)
         }
         is_open = any(p.kind is kinds.VAR_KEYWORD for p in parameters)
         if not is_open:

@@ -31,13 +31,13 @@ def _constant(guard: _Guard) -> _Guard:
 
 def installed_vllm() -> Build:
     """The build of vLLM that `import vllm` would load."""
-    if not _load_build():
-        raise AssertionError
+    _load_build()
     return _builds[0]
 
 
 @_constant
 def _load_build() -> bool:
+    """Apart from `installed_vllm`, because torch.compile takes only plain values as constants."""
     if not _builds:
         _builds.append(find_build())
     return True
@@ -82,7 +82,9 @@ def vllm_has(name: str, param: str | None = None) -> bool:
     except (KeyError, TypeError):
         pass
     if not isinstance(name, str) or not isinstance(param, str | None):
-        raise CompatError(f"Expected a dotted name and a parameter name, found {name!r}, {param!r}.")
+        raise CompatError(
+            f"Expected a dotted name and a parameter name, found {name!r}, {param!r}."
+        )
     answer = installed_source().has(name, param)
     if param is None:
         return _has_name.setdefault(name, answer)

@@ -12,5 +12,8 @@ ADAPTERS = ("scheduler", "rope", "offload", "encoder", "dcp", "prefix_cache", "m
 def all_contracts() -> list[Contract]:
     modules = [import_module(f".{adapter}", __package__) for adapter in ADAPTERS]
     return [
-        value for module in modules for value in vars(module).values() if isinstance(value, Contract)
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, Contract)
     ]

@@ -133,7 +133,9 @@ class Contract:
                 for shape in self.shapes
             ]
         raise UnknownShape(
-            "\n  ".join([f"This vLLM has {self.name} in a shape that vllm-compat does not know:", *found])
+            "\n  ".join(
+                [f"This vLLM has {self.name} in a shape that vllm-compat does not know:", *found]
+            )
             + f"\nUse a vLLM from {SUPPORTED[0]} to {SUPPORTED[-1]}, or a newer vllm-compat."
         )
 

@@ -51,7 +51,12 @@ _ALWAYS_CALLED = [
     accepts(f"{_SCHEDULER}._update_after_schedule", "scheduler_output"),
     *(
         has(f"{_SCHEDULER}.{name}")
-        for name in ("sched_step_seq", "defer_block_free", "dynamic_sd_lookup", "reset_preempted_req_ids")
+        for name in (
+            "sched_step_seq",
+            "defer_block_free",
+            "dynamic_sd_lookup",
+            "reset_preempted_req_ids",
+        )
     ),
 ]
 _WITHOUT_PREFIX = accepts(_OUTPUT, keywords=_ALWAYS_PASSED)
@@ -92,7 +97,9 @@ STATISTICS = Contract(
         "0.26",
         [
             has(f"{_OUTPUT}.scheduled_encoder_input_stats"),
-            accepts(f"{_SCHEDULER}._make_scheduled_encoder_input_stats", "scheduled_encoder_inputs"),
+            accepts(
+                f"{_SCHEDULER}._make_scheduled_encoder_input_stats", "scheduled_encoder_inputs"
+            ),
         ],
     ),
     Shape(
@@ -111,7 +118,11 @@ _METADATA = has(f"{_OUTPUT}.ec_manager_metadata")
 _EVENTS = has(f"{_OUTPUT}.encoder_cache_events")
 ENCODER_CACHE = Contract(
     "scheduler.encoder_cache",
-    Shape("none", "0.26 0.34", [has(_OUTPUT), ~_METADATA, ~_EVENTS, ~has(f"{_OUTPUT}.encoder_cache_epoch")]),
+    Shape(
+        "none",
+        "0.26 0.34",
+        [has(_OUTPUT), ~_METADATA, ~_EVENTS, ~has(f"{_OUTPUT}.encoder_cache_epoch")],
+    ),
     Shape("metadata", "0.27", [_METADATA, accepts(f"{_ENCODER_CACHE}.get_manager_metadata")]),
     Shape(
         "events",
@@ -129,7 +140,10 @@ _ADDED = {
     "sync_loads": ("0.29", [has(f"{_OUTPUT}.has_sync_kv_loads")]),
     "aux_output": (
         "0.31",
-        [has(f"{_OUTPUT}.aux_output_connector_metadata"), has(f"{_SCHEDULER}.aux_output_connector")],
+        [
+            has(f"{_OUTPUT}.aux_output_connector_metadata"),
+            has(f"{_SCHEDULER}.aux_output_connector"),
+        ],
     ),
     "encoder_updates": (
         "0.33",
@@ -155,7 +169,10 @@ _ADDED = {
     ),
     "idle_steps": (
         "0.35",
-        [has(f"{_SCHEDULER}.skip_idle_steps"), accepts(f"{_SCHEDULER}._has_decode_awaiting_cadence")],
+        [
+            has(f"{_SCHEDULER}.skip_idle_steps"),
+            accepts(f"{_SCHEDULER}._has_decode_awaiting_cadence"),
+        ],
     ),
     "mamba_checkpoints": (
         "0.36",
@@ -164,7 +181,10 @@ _ADDED = {
             accepts(f"{_CACHE}.take_mamba_prefill_checkpoints"),
         ],
     ),
-    "checksums": ("0.36", [has(f"{_OUTPUT}.kv_checksums_to_send"), has(f"{_SCHEDULER}.kv_checksum")]),
+    "checksums": (
+        "0.36",
+        [has(f"{_OUTPUT}.kv_checksums_to_send"), has(f"{_SCHEDULER}.kv_checksum")],
+    ),
     "local_encodes": (
         "0.36",
         [

@@ -67,7 +67,13 @@ def local_seq_lens(
     else:
         prepare = _vllm.cp_utils.maybe_prepare_dcp_local_seq_lens
     return prepare(
-        buffer, seq_lens, num_reqs, dcp_size, dcp_rank, cp_interleave, num_reqs_padded=num_reqs_padded
+        buffer,
+        seq_lens,
+        num_reqs,
+        dcp_size,
+        dcp_rank,
+        cp_interleave,
+        num_reqs_padded=num_reqs_padded,
     )
 
 

@@ -77,11 +77,18 @@ _CPU_REGION = Contract(
         [uses(_CPU_WORKER, "_uses_shared_region"), _REPLICATED, ~_BARRIER, ~_SEGMENTED],
     ),
     Shape("barrier", "0.29", [_BARRIER, ~_SEGMENTED, ~_PRIVATE]),
-    Shape("segmented", "0.33", [_BARRIER, _SEGMENTED, uses(_CPU_WORKER, "populate_shard"), ~_PRIVATE]),
+    Shape(
+        "segmented", "0.33", [_BARRIER, _SEGMENTED, uses(_CPU_WORKER, "populate_shard"), ~_PRIVATE]
+    ),
     Shape(
         "per_rank",
         "0.35",
-        [_BARRIER, _SEGMENTED, _PRIVATE, uses(_CPU_WORKER, "_replicated_prefault_shard|async_init")],
+        [
+            _BARRIER,
+            _SEGMENTED,
+            _PRIVATE,
+            uses(_CPU_WORKER, "_replicated_prefault_shard|async_init"),
+        ],
     ),
 )
 _SEGMENTS = Contract(

@@ -87,7 +87,9 @@ def finish_schedule(
         if logs_details and scheduler.log_stats:
             stats = scheduler._make_scheduled_encoder_input_stats(scheduled_encoder_inputs)
             fields["scheduled_encoder_input_stats"] = stats
-    elif (logs_details and scheduler.collect_stats) or scheduler.vllm_config.profiler_config.profiler:
+    elif (
+        logs_details and scheduler.collect_stats
+    ) or scheduler.vllm_config.profiler_config.profiler:
         details = fields["iteration_details"] = _vllm.output.IterationDetails()
         cached_data = scheduler._make_cached_request_data(
             running_reqs, *step, iteration_details=details
@@ -107,7 +109,10 @@ def finish_schedule(
     # while the copies still hold them, and only where a connector will use and release them.
     era = BLOCK_STATE.shape
     if era == "partial_tails":
-        if scheduler.connector is not None and scheduler.vllm_config.kv_transfer_config.is_kv_producer:
+        if (
+            scheduler.connector is not None
+            and scheduler.vllm_config.kv_transfer_config.is_kv_producer
+        ):
             fields["partial_tail_offloads"] = cache.take_partial_tail_offloads() or None
     elif era != "none":
         offered = cache.take_boundary_state_offloads()
@@ -188,7 +193,7 @@ def block_ids(output: SchedulerOutput, req_id: str) -> tuple[list[int], ...] | N
     Call it inside `build_connector_meta`. None never means that the request has no blocks.
     """
     era = BLOCK_STATE.shape
-    if era == "none" or era == "partial_tails":  # noqa: SIM109 (faster than a tuple)
+    if era == "none" or era == "partial_tails":
         return None
     state = output.kv_connector_block_state
     if state is None:
@@ -262,7 +267,9 @@ def _dispatch(scheduler: Scheduler, output: SchedulerOutput) -> None:
     if scheduler.connector is not None:
         if has_checksums and scheduler.kv_checksum is not None:
             scheduler.kv_checksum.on_scheduled(output, scheduler.requests)
-        output.kv_connector_metadata = scheduler._build_kv_connector_meta(scheduler.connector, output)
+        output.kv_connector_metadata = scheduler._build_kv_connector_meta(
+            scheduler.connector, output
+        )
     if AUX_OUTPUT.shape == "present" and scheduler.aux_output_connector is not None:
         output.aux_output_connector_metadata = scheduler.aux_output_connector.build_connector_meta(
             output, scheduler.requests

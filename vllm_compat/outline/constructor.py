@@ -91,7 +91,10 @@ def _fields(cls: Class, decorator: ast.expr | None) -> Iterator[tuple[str, Param
 def _has_default(field: Variable, maker: ast.expr | None) -> bool:
     if not isinstance(maker, ast.Call):
         return field.value is not None
-    defaults = [*maker.args, *(k.value for k in maker.keywords if k.arg in {"default", "default_factory"})]
+    defaults = [
+        *maker.args,
+        *(k.value for k in maker.keywords if k.arg in {"default", "default_factory"}),
+    ]
     return any(not (isinstance(d, ast.Constant) and d.value is ...) for d in defaults)
 
 

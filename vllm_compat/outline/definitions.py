@@ -143,7 +143,9 @@ class Function(Named):
             elif isinstance(node, ast.Call) and node.args:
                 called, args = last_name(node.func), node.args
                 if isinstance(node.func, ast.Attribute) and not is_receiver(args[0]):
-                    on_receiver = is_receiver(node.func.value) or last_name(node.func.value) == "super"
+                    on_receiver = (
+                        is_receiver(node.func.value) or last_name(node.func.value) == "super"
+                    )
                 else:
                     on_receiver, args = is_receiver(args[0]), args[1:]
                 sets = on_receiver and (called in _REGISTRARS or called in _SETTERS)

@@ -26,9 +26,7 @@ def lazy_names(module: Module) -> dict[str, list[Binding]] | None:
     hook = hooks[-1]
     if not isinstance(hook, Function) or not hook.signature.parameters:
         return None
-    tables = [
-        _table(container, module) for container in _consulted(hook, hook.signature.names[0])
-    ]
+    tables = [_table(container, module) for container in _consulted(hook, hook.signature.names[0])]
     if not tables or None in tables:
         return None
     imported: dict[str, list[Binding]] = {}
@@ -42,7 +40,10 @@ def lazy_names(module: Module) -> dict[str, list[Binding]] | None:
     return {
         name: module.scope.declared.get(name)
         or imported.get(name)
-        or [_tabled(name, value, module) or Variable(name, (value or hook.header).lineno, module, None)]
+        or [
+            _tabled(name, value, module)
+            or Variable(name, (value or hook.header).lineno, module, None)
+        ]
         for name, value in served.items()
     }
 
@@ -81,7 +82,10 @@ def _table(node: ast.expr, module: Module) -> _Table | None:
     if isinstance(node, ast.Call) and last_name(node) in {"frozenset", "set"} and node.args:
         return _table(node.args[0], module)
     if isinstance(node, ast.Dict):
-        entries = [(key or value, value if key else None) for key, value in zip(node.keys, node.values, strict=True)]
+        entries = [
+            (key or value, value if key else None)
+            for key, value in zip(node.keys, node.values, strict=True)
+        ]
     elif isinstance(node, ast.Tuple | ast.List | ast.Set):
         entries = [(e.value if isinstance(e, ast.Starred) else e, None) for e in node.elts]
     else:

@@ -24,7 +24,9 @@ class _Entry(NamedTuple):
 
 
 class Scope:
-    def __init__(self, body: Sequence[ast.stmt], module: Module, owner: Class | None = None) -> None:
+    def __init__(
+        self, body: Sequence[ast.stmt], module: Module, owner: Class | None = None
+    ) -> None:
         self._module = module
         self._owner = owner
         self._entries: dict[str, list[_Entry]] = {}
@@ -50,6 +52,11 @@ class Scope:
             if binding is not None:
                 found.append(binding)
         return found
+
+    def is_certain(self, name: str) -> bool:
+        """Whether `name` is bound whichever way the body's branches go."""
+        certain = [entry.binding for entry in self._entries.get(name, ()) if entry.certain]
+        return bool(certain) and certain[-1] is not None
 
     def _block(self, body: Iterable[ast.stmt], *, certain: bool, runs: bool) -> None:
         for node in body:

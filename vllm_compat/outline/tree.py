@@ -81,7 +81,9 @@ class Tree:
             self._modules[name] = self._load(name)
         return self._modules[name]
 
-    def member(self, parent: Definition, name: str, via: tuple[object, ...] = ()) -> list[Definition]:
+    def member(
+        self, parent: Definition, name: str, via: tuple[object, ...] = ()
+    ) -> list[Definition]:
         """`parent.name`. `via` holds the lookups under way, so that a cycle ends."""
         if (parent, name) in via:
             return self._submodule(parent, name)
@@ -181,12 +183,18 @@ class Tree:
             return found
         if name in _MODULE_ATTRIBUTES or (name == "__path__" and module.is_package):
             return [Variable(name, 1, module, None)]
-        if module.lazy is None:
-            raise Unknowable(
-                f"Cannot tell whether {module.name} has {name!r}: its __getattr__ decides when "
-                "it runs. Ask about the module that defines the name."
+        if module.lazy and name in module.lazy:
+            return self._follow(module.lazy[name], via)
+        unread = [s for s in module.scope.star_imports if isinstance(self.module(s), Opaque)]
+        if unread or module.lazy is None:
+            reason = (
+                f"it imports all of {unread[0]}" if unread else "its __getattr__ computes names"
             )
-        return self._follow(module.lazy.get(name, ()), via)
+            raise Unknowable(
+                f"Cannot tell whether {module.name} has {name!r}: {reason}. Ask about the module "
+                "that defines the name."
+            )
+        return []
 
     def _starred(self, module: Module, name: str, via: tuple[object, ...]) -> list[Definition]:
         for source_name in reversed(module.scope.star_imports):

@@ -10,4 +10,8 @@ import platformdirs
 
 def cache_dir() -> Path:
     moved = os.environ.get("VLLM_COMPAT_CACHE")
-    return Path(moved).expanduser().absolute() if moved else platformdirs.user_cache_path("vllm-compat")
+    return (
+        Path(moved).expanduser().absolute()
+        if moved
+        else platformdirs.user_cache_path("vllm-compat")
+    )

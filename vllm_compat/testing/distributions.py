@@ -90,7 +90,9 @@ def _head(checkout: Path, placeholder: str) -> str | None:
 def _from_directory(path: Path) -> Installable:
     files = {name: read_text(path / name) for name in _METADATA_FILES}
     committed = _head(path, "%ct")
-    return Installable(path, _source_requirements(files), _utc(int(committed)) if committed else None)
+    return Installable(
+        path, _source_requirements(files), _utc(int(committed)) if committed else None
+    )
 
 
 def _from_archive(path: Path) -> Installable:

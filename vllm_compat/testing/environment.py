@@ -69,7 +69,10 @@ class Environment:
         self._install_vllm(vllm, editable=isinstance(pin, Checkout))
         package_dir = self._package_dir()
         version = None if isinstance(pin, Checkout) else read_build(package_dir).version
-        if isinstance(pin, Release) and Version(version or "").public != Version(pin.version).public:
+        if (
+            isinstance(pin, Release)
+            and Version(version or "").public != Version(pin.version).public
+        ):
             raise CompatError(f"Expected vLLM {pin} in {vllm.path}, but it installed {version}.")
         Stamp(str(pin), fingerprint, package_dir, version, date).write(self.stamp_path)
 
@@ -105,7 +108,9 @@ class Environment:
             shutil.rmtree(self.path / "vllm-source")
 
     def _package_dir(self) -> str:
-        code = "import importlib.util as u; print(u.find_spec('vllm').submodule_search_locations[0])"
+        code = (
+            "import importlib.util as u; print(u.find_spec('vllm').submodule_search_locations[0])"
+        )
         return subprocess.check_output([self.python, "-I", "-c", code], text=True).strip()
 
     def _install(

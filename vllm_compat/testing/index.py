@@ -53,7 +53,9 @@ def _recorded(record: Path) -> Download:
     return Download(record.parent / name, uploaded and datetime.datetime.fromisoformat(uploaded))
 
 
-def _download(version: str, settings: IndexSettings, record: Path, progress: Progress | None) -> None:
+def _download(
+    version: str, settings: IndexSettings, record: Path, progress: Progress | None
+) -> None:
     partial = record.with_name("partial")
     with requests.Session() as session:
         session.verify = settings.cert or True
@@ -66,7 +68,9 @@ def _download(version: str, settings: IndexSettings, record: Path, progress: Pro
                     package, partial, bool(package.digests), False, progress, _TIMEOUT_SECONDS
                 )
         except (pypi_simple.DigestMismatchError, pypi_simple.NoDigestsError) as error:
-            raise CompatError(redact(f"{package.filename} failed its hash check: {error}")) from None
+            raise CompatError(
+                redact(f"{package.filename} failed its hash check: {error}")
+            ) from None
     # Both files appear whole or not at all, and the record comes last.
     name = Path(package.filename).name
     partial.replace(record.with_name(name))
@@ -83,9 +87,7 @@ def _copy(path: Path, package: DistributionPackage, target: Path) -> None:
     shutil.copyfile(path, target)
 
 
-def _find(
-    version: str, settings: IndexSettings, session: requests.Session
-) -> DistributionPackage:
+def _find(version: str, settings: IndexSettings, session: requests.Session) -> DistributionPackage:
     wanted = Version(version)
     published: set[Version] = set()
     wheels = []
@@ -116,9 +118,7 @@ def _number(package: DistributionPackage) -> Version | None:
         return None
 
 
-def _packages(
-    settings: IndexSettings, session: requests.Session
-) -> Iterator[DistributionPackage]:
+def _packages(settings: IndexSettings, session: requests.Session) -> Iterator[DistributionPackage]:
     indexes = [*settings.extra_index_urls, settings.index_url or pypi_simple.PYPI_SIMPLE_ENDPOINT]
     pages = [*settings.find_links]
     if not settings.no_index:

@@ -125,7 +125,11 @@ def uv_settings(project: Path) -> IndexSettings:
             ]
             no_index = no_index or options.get("no-index", False)
     return IndexSettings(
-        default or None, tuple(extra), tuple(find_links), no_index, variable("SSL_CERT_FILE") or None
+        default or None,
+        tuple(extra),
+        tuple(find_links),
+        no_index,
+        variable("SSL_CERT_FILE") or None,
     )
 
 

@@ -29,9 +29,7 @@ class Lanes:
     install: Sequence[str]
     env: Mapping[str, str]
 
-    def prepare(
-        self, session: nox.Session, name: str, pin: str, *more: str
-    ) -> Environment:
+    def prepare(self, session: nox.Session, name: str, pin: str, *more: str) -> Environment:
         """Build or reuse the environment called `name`, and add the project and `more` to it."""
         envdir = Path(session.cache_dir).resolve().parent
         environment = Environment(session, self.config, envdir / f"vllm-{name}")

@@ -1,0 +1,91 @@
+"""Real vLLM configuration objects for a tiny model, on any supported release."""
+
+import functools
+import json
+import tempfile
+from pathlib import Path
+
+import torch
+from vllm import config as vllm_config
+from vllm.v1 import kv_cache_interface as specs
+from vllm.v1.core import single_type_kv_cache_manager as managers
+
+from vllm_compat import vllm_has
+
+TINY_LLAMA = {
+    "vocab_size": 128,
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 2,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 256,
+}
+_models = tempfile.TemporaryDirectory()
+_HAS_GROUP_SPECS = vllm_has("vllm.v1.kv_cache_interface.KVCacheGroupSpec")
+
+
+@functools.cache
+def _model_dir(text):
+    path = Path(tempfile.mkdtemp(dir=_models.name))
+    (path / "config.json").write_text(text)
+    return str(path)
+
+
+def model_dir(**hf_config):
+    fields = {"architectures": ["LlamaForCausalLM"], "model_type": "llama", **TINY_LLAMA}
+    return _model_dir(json.dumps({**fields, **hf_config}))
+
+
+def model_config(**hf_config):
+    return vllm_config.ModelConfig(
+        model=model_dir(**hf_config), skip_tokenizer_init=True, dtype="float32", enforce_eager=True
+    )
+
+
+def make_config(model=None, *, cache=None, scheduling=None, **more):
+    scheduling = {
+        "max_num_seqs": 8,
+        "max_num_batched_tokens": 64,
+        "async_scheduling": False,
+        "scheduler_cls": "vllm.v1.core.sched.scheduler.Scheduler",
+        **(scheduling or {}),
+    }
+    return vllm_config.VllmConfig(
+        model_config=model or model_config(),
+        device_config=vllm_config.DeviceConfig("cpu"),
+        cache_config=vllm_config.CacheConfig(block_size=16, **(cache or {})),
+        scheduler_config=vllm_config.SchedulerConfig(
+            max_model_len=256, is_encoder_decoder=False, **scheduling
+        ),
+        **more,
+    )
+
+
+def attention_group(name="attention", window=None, head_size=1):
+    page = {"block_size": 16, "num_kv_heads": 1, "head_size": head_size, "dtype": torch.float32}
+    policy = {"sliding_window": window} if window else {}
+    if _HAS_GROUP_SPECS:
+        spec = specs.SlidingWindowSpec if window else specs.FullAttentionSpec
+        return specs.KVCacheGroupSpec([name], spec(**page, **policy))
+    manager = managers.SlidingWindowManager if window else managers.FullAttentionManager
+    layer = manager.layer_config(specs.AttentionSpec(**page), **policy)
+    return specs.KVCacheGroup.from_layers({name: layer})
+
+
+def mamba_group(**policy):
+    """State is kept every 32 tokens, so a prompt can end half-way through a block."""
+    page = {"block_size": 32, "shapes": ((1, 1),), "dtypes": (torch.float32,)}
+    if _HAS_GROUP_SPECS:
+        spec = specs.MambaSpec(**page, mamba_cache_mode="align", **policy)
+        return specs.KVCacheGroupSpec(["mamba"], spec)
+    layer = managers.MambaManager.layer_config(
+        specs.MambaSpec(**page), enable_prefix_caching=True, **policy
+    )
+    return specs.KVCacheGroup.from_layers({"mamba": layer})
+
+
+def kv_cache_config(*groups, num_blocks, **more):
+    return specs.KVCacheConfig(
+        num_blocks=num_blocks, kv_cache_tensors=[], kv_cache_groups=list(groups), **more
+    )

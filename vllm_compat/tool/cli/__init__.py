@@ -1,0 +1,38 @@
+"""Arguments in, report out. Each command's module loads only when that command runs."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..._errors import CompatError
+
+_COMMANDS = {
+    "info": "show the installed vLLM, and the shape that each adapter picks for it",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit 0: nothing to fix. 1: something to fix. 2: could not run."""
+    parser = argparse.ArgumentParser(
+        prog="vllm-compat", description="Keep a vLLM plugin working across vLLM's versions."
+    )
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in _COMMANDS.items():
+        commands.add_parser(name, help=summary, add_help=False)
+    chosen, rest = parser.parse_known_args(argv)
+    try:
+        command = import_module(f".{chosen.command}", __name__)
+        parser = argparse.ArgumentParser(
+            prog=f"vllm-compat {chosen.command}", description=_COMMANDS[chosen.command]
+        )
+        command.add_arguments(parser)
+        status: int = command.run(parser.parse_args(rest))
+    except CompatError as error:
+        print(f"vllm-compat: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return status
