@@ -14,3 +14,8 @@ def pytest_configure(config):
         os.environ.update(CPU_ONLY)
     # Every model is made on the spot, and engines run where a test can look into them.
     os.environ.update(HF_HUB_OFFLINE="1", VLLM_ENABLE_V1_MULTIPROCESSING="0")
+    if config.pluginmanager.has_plugin("hypothesispytest"):
+        from hypothesis import settings
+
+        settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+        settings.load_profile("seeded")

@@ -54,7 +54,11 @@ def installed_source() -> Tree:
 def vllm_version_is(target_vllm_version: str, *others: str) -> bool:
     """Whether the installed vLLM is one of these releases. `"0.28.*"` matches any patch."""
     if others:
-        return any([vllm_version_is(version) for version in (target_vllm_version, *others)])
+        # No short cut: a malformed version must raise whatever is installed.
+        found = vllm_version_is(target_vllm_version)
+        for version in others:
+            found |= vllm_version_is(version)
+        return found
     try:
         return _is_release[target_vllm_version]
     except (KeyError, TypeError):

@@ -92,6 +92,6 @@ def _assigned_strings(source: str) -> dict[str, str]:
     """Names that `source` sets to a string, as in `__version__ = version = '0.28.0'`."""
     return {
         target.partition(":")[0].strip(): value
-        for targets, value in re.findall(r"""(?m)^(\w.*)=\s*['"](.*?)['"]""", source)
+        for targets, value in re.findall(r"""(?m)^(\w[^'"#\n]*)=\s*['"](.*?)['"]""", source)
         for target in targets.split("=")
     }

@@ -101,7 +101,10 @@ LAYOUTS = {
 def test_the_region_is_the_one_upstream_opens(cls, layout, lazily, events):
     log, regions = events
     spec = cls(offloading_config(**LAYOUTS[layout]))
-    spec.async_init = lazily
+    can_defer = cls is not tiering.TieringOffloadingSpec or vllm_has(
+        "vllm.v1.kv_offload.tiering.base.SecondaryTierManager.allows_deferred_primary"
+    )
+    spec.async_init = lazily and can_defer
     spec.create_worker(None)
     expected = log.copy()
     log.clear()
@@ -143,8 +146,8 @@ def test_a_written_count_reaches_upstreams_manager():
     has_triggers = vllm_has("vllm.v1.kv_offload.base.OffloadingManager.prepare_store", "trigger")
     trigger = {"trigger": base.StoreTrigger.ON_COMPUTE} if has_triggers else {}
     assert offload.num_chunks(spec) == 3
-    assert store(keys, context, **trigger) is None
-    assert store(keys[:3], context, **trigger) is not None
+    stored = [store([key], context, **trigger) for key in keys]
+    assert [bool(result and result.keys_to_store) for result in stored] == [True, True, True, False]
 
 
 @pytest.mark.parametrize("cls", [SharingCPUSpec, tiering.TieringOffloadingSpec])

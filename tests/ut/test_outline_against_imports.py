@@ -100,7 +100,10 @@ def test_base_classes_and_members():
     for cls, real in definitions(Class, inspect.isclass):
         ours = [base.qualified_name for base in tree.mro(cls) if isinstance(base, Class)]
         in_vllm = [base for base in real.__mro__ if base.__module__.startswith("vllm.")]
-        assert ours == [f"{base.__module__}.{base.__qualname__}" for base in in_vllm]
+        # A TypedDict forgets its bases.
+        assert issubclass(real, dict) or ours == [
+            f"{base.__module__}.{base.__qualname__}" for base in in_vllm
+        ]
         for base in in_vllm:
             for name, member in vars(base).items():
                 is_own = str(getattr(member, "__module__", "")).startswith("vllm.")
@@ -116,11 +119,12 @@ def test_constructors(kind):
         if signature is None or dataclasses.is_dataclass(real) != (kind == "dataclass"):
             continue
         if hasattr(real, "__pydantic_fields__"):
-            # pydantic wraps the constructor, and its signature leaves out InitVars' defaults.
-            assert set(inspect.signature(real).parameters) == set(signature.names), cls
-        elif inspect.isfunction(real.__init__) and real.__init__.__name__ == "__init__":
-            if real.__init__.__module__.startswith("vllm."):
-                ours = [parameter[:4] for parameter in signature.parameters]
-                assert ours == parameters(inspect.signature(real.__init__))[1:], cls
+            # pydantic's signature has its own order and defaults.
+            assert {p[0] for p in parameters(inspect.signature(real))} == set(signature.names), cls
+        elif inspect.isfunction(real.__init__) and real.__init__.__module__.startswith("vllm."):
+            # A decorator may swap in an __init__ with defaults of its own.
+            width = 3 if kind == "written" and cls.node.decorator_list else 4
+            theirs = parameters(inspect.signature(real.__init__))[1:]
+            assert [p[:width] for p in signature.parameters] == [p[:width] for p in theirs], cls
         compared += 1
     assert compared > 100

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from functools import cached_property
 
-from .definitions import Binding, last_name
+from .definitions import Binding, Variable, last_name
 from .lazy_names import lazy_names
 from .scope import Scope, strings_in
-from .skeleton import Skeleton
+from .skeleton import FunctionNode, Skeleton
 
 
 class Module:
@@ -33,6 +33,22 @@ class Module:
     def lazy(self) -> dict[str, list[Binding]] | None:
         """The names that its `__getattr__` serves, or None where the source cannot say."""
         return lazy_names(self)
+
+    def set_indirectly(self, name: str) -> Variable | None:
+        """A variable that no statement binds: it comes from `:=`, or a function's `global`."""
+        if name not in self.skeleton.text:
+            return None
+        for statement in self.skeleton.node.body if ":=" in self.skeleton.text else ():
+            if not isinstance(statement, FunctionNode | ast.ClassDef):
+                for node in ast.walk(statement):
+                    if isinstance(node, ast.NamedExpr) and node.target.id == name:
+                        return Variable(name, node.lineno, self, None, None, node.value)
+        for function in self.scope.functions:
+            if "global " in function.source and name in function.source:
+                for node in ast.walk(function.node):
+                    if isinstance(node, ast.Global) and name in node.names:
+                        return Variable(name, node.lineno, self, None)
+        return None
 
     def exports(self, name: str) -> bool:
         """Whether `import *` brings `name`, if the module has it."""

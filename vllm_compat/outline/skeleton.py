@@ -42,7 +42,7 @@ _UNTIL_DEF = _lines(rf"(?![ \t]*{_DEF})")
 _HEADER_PLAIN = r"""[^"'#()\[\]{}:\n]*"""
 _HEADER = re.compile(
     rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}(?:(?:{_brackets(3)}|{_STRING}){_HEADER_PLAIN})*"
-    r":[ \t]*(?:#[^\n]*)?(?=\n)",
+    r":(?P<opens_block>[ \t]*(?:#[^\n]*)?(?=\n))?",
     re.S,
 )
 
@@ -111,26 +111,27 @@ def parse(text: str, path: str) -> ast.Module:
 
 
 def _strip_bodies(text: str) -> tuple[str, dict[int, str]]:
-    """The text less its bodies, with lines where they were, and each cut function by line."""
+    """The text less its bodies, with lines where they were, and each cut function by line.
+
+    Text that the patterns do not fit comes back whole.
+    """
     text = "\n" + text
     kept: list[str] = []
     functions: dict[int, str] = {}
     position = copied = line = 0
     while (position := _end_of(_UNTIL_DEF, text, position)) < len(text):
-        if text[position] != "\n":
-            return text[1:], {}
         header = _HEADER.match(text, position)
         if not header:
-            position += 1
+            return text[1:], {}
+        if header["opens_block"] is None:
+            position = header.end()
             continue
         end = _end_of(_body(header[1]), text, header.end())
-        if end < len(text) and text[end] != "\n":
+        body_lines = text.count("\n", header.end(), end)
+        if not body_lines or (end < len(text) and text[end] != "\n"):
             return text[1:], {}
         line += text.count("\n", copied, position + 1)
         functions[line] = text[position + 1 : end]
-        body_lines = text.count("\n", header.end(), end)
-        if not body_lines:
-            return text[1:], {}
         line += header[0].count("\n") - 1 + body_lines
         kept += (text[copied : header.end()], "\n", header[1], " pass", "\n" * (body_lines - 1))
         position = copied = end

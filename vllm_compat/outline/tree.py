@@ -49,10 +49,11 @@ class Tree:
             )
         found = self._import(Import(first, None), ())
         for part in rest:
-            # A package may bind a name that a submodule has too; the path runs through either.
+            # A function may share its name with a submodule, and a class with a `None` fallback.
+            parents = [d for d in found if isinstance(d, Module | Class)] or found
             found = _unique(
                 member
-                for parent in found
+                for parent in parents
                 for member in (*self._submodule(parent, part), *self.member(parent, part))
             )
         return found
@@ -183,6 +184,8 @@ class Tree:
             return found
         if name in _MODULE_ATTRIBUTES or (name == "__path__" and module.is_package):
             return [Variable(name, 1, module, None)]
+        if variable := module.set_indirectly(name):
+            return [variable]
         if module.lazy and name in module.lazy:
             return self._follow(module.lazy[name], via)
         unread = [s for s in module.scope.star_imports if isinstance(self.module(s), Opaque)]

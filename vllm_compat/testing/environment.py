@@ -77,7 +77,7 @@ class Environment:
         Stamp(str(pin), fingerprint, package_dir, version, date).write(self.stamp_path)
 
     def add_project(self, install: Sequence[str], env: Mapping[str, str]) -> None:
-        """Install the project. Its own pins of vLLM, torch and vllm-compat give way to the lane's."""
+        """Install the project. Its pins of vLLM, torch and vllm-compat yield to the lane's."""
         own = own_requirement(self.path)
         overrides = self.path / "overrides.txt"
         overrides.write_text(f"torch=={self._config.torch}\n{own}\n", encoding="utf-8")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,8 +67,8 @@ def parse_pin(text: str, config: Config) -> Pin:
     text = text.strip()
     if pin := _direct_pin(text, config):
         return pin
-    path = config.root / Path(text).expanduser()
-    if not path.is_file():
+    path = _path(text, config)
+    if not os.path.isfile(path):
         raise _not_a_pin(text)
     if path.stat().st_size > _MAX_PIN_FILE_BYTES:
         raise CompatError(f"Expected a one-line pin file, but {path} is over 64 KiB.")
@@ -87,14 +88,17 @@ def _direct_pin(text: str, config: Config) -> Pin | None:
         return _revision(text)
     if version := release_number(text):
         return Release(version)
-    if not text or len(text) > 1024 or "\0" in text:
-        raise _not_a_pin(text[:80])
-    path = (config.root / Path(text).expanduser()).resolve()
-    if path.is_dir():
+    path = _path(text, config)
+    if text and os.path.isdir(path):
         if not (path / "vllm" / "__init__.py").is_file():
             raise CompatError(f"Expected a vLLM checkout in {path}, found no vllm/__init__.py.")
         return Checkout(path)
-    return Archive(path) if text.endswith(_ARCHIVES) and path.is_file() else None
+    return Archive(path) if text.endswith(_ARCHIVES) and os.path.isfile(path) else None
+
+
+def _path(text: str, config: Config) -> Path:
+    # os.path, because pathlib raises for a name that is too long or a user that is unknown.
+    return Path(os.path.abspath(config.root / os.path.expanduser(text.replace("\0", "?"))))
 
 
 def release_number(text: str) -> str | None:

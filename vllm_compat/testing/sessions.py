@@ -84,9 +84,12 @@ def lane_sessions(
     """
     # nox shows every library's debug log, and this one holds URLs that may be signed.
     logging.getLogger("urllib3").setLevel(logging.WARNING)
-    # nox runs a noxfile from its own directory.
-    config = load_config(Path("pyproject.toml"))
-    _check_lanes(config)
+    try:
+        # nox runs a noxfile from its own directory.
+        config = load_config(Path("pyproject.toml"))
+        _check_lanes(config)
+    except CompatError as error:
+        raise SystemExit(f"vllm-compat: {error}") from error
     lanes = Lanes(config, [tests] if isinstance(tests, str) else tests, install, env or {})
     for name in config.lanes:
         _declare_lane(lanes, name)

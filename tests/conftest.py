@@ -1,0 +1,21 @@
+import os
+
+import pytest
+
+from .index_server import Index
+
+
+@pytest.fixture
+def index(tmp_path, monkeypatch):
+    """An empty index on loopback, as the only one that is configured, and an empty cache."""
+    for name in list(os.environ):
+        if name.startswith(("PIP_", "UV_")):
+            monkeypatch.delenv(name)
+    with Index() as server:
+        monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+        monkeypatch.setenv("UV_NO_CONFIG", "1")
+        monkeypatch.setenv("PIP_INDEX_URL", server.url)
+        monkeypatch.setenv("VLLM_COMPAT_CACHE", str(tmp_path / "cache"))
+        monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv-cache"))
+        yield server
+        server.shutdown()
