@@ -1,13 +1,14 @@
 """Each adapter call, beside the guarded branch that a plugin would write in its place.
 
-The guard is vllm-ascend's kind: one `functools.cache` hit. Upstream's own work is replaced by
-an empty function where it would drown the difference.
+The guard is vllm-ascend's kind: one `functools.cache` hit. Upstream's own work is left out
+where it would drown the difference.
 """
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -56,7 +57,8 @@ tokens = (request.prefill_token_ids if since('0.34.0')
           else request._all_token_ids if theirs.use_v2_model_runner else None)
 if since('0.36.0'):
     New.from_request(request, blocks, tokens, uses_mrope=theirs.model_uses_mrope,
-        strip_computed_prompt_embeds=theirs.connector is None or not theirs.recompute_kv_load_failures)
+        strip_computed_prompt_embeds=theirs.connector is None
+        or not theirs.recompute_kv_load_failures)
 elif since('0.30.0'):
     New.from_request(request, blocks, tokens, uses_mrope=theirs.model_uses_mrope)
 elif since('0.29.0'):
@@ -154,7 +156,6 @@ def _encoders() -> dict[str, Any]:
         empty = vision.defs.EncoderCudaGraphReplayBuffers({})
         manager._shared_input_keys = {}
         manager.model.prepare_encoder_cudagraph_replay_buffers = lambda *args, same=empty: same
-    overriding.budget_graphs["default"][4].graph = _NoGraph()
     return {"mixed": mixed, "overriding": overriding, "images": {"items": []}}
 
 
@@ -188,7 +189,7 @@ def comparisons() -> Iterator[tuple[str, str, str, dict[str, Any]]]:
         "step": _connector_step(),
         "hand_offs": hand_offs,
         "block_ids": block_ids,
-        "model": theirs.vllm_config.model_config,
+        "model": SimpleNamespace(mrope_num_dims=0, uses_mrope=False, uses_xdrope_dim=0),
         "request": schedulers.make_request("a", list(range(20))),
         "blocks": ([1, 2],),
         "New": sched_output.NewRequestData,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _Guard = TypeVar("_Guard", bound=Callable[..., object])
 
 # Not functools.cache: torch.compile warns about it, and then traces the function behind it.
-_is_release: dict[str, bool] = {}
+_is_release: dict[object, bool] = {}
 _is_at_least: dict[str, bool] = {}
 _has_name: dict[str, bool] = {}
 _has_param: dict[tuple[str, str], bool] = {}
@@ -53,18 +53,14 @@ def installed_source() -> Tree:
 @_constant
 def vllm_version_is(target_vllm_version: str, *others: str) -> bool:
     """Whether the installed vLLM is one of these releases. `"0.28.*"` matches any patch."""
-    if others:
-        # No short cut: a malformed version must raise whatever is installed.
-        found = vllm_version_is(target_vllm_version)
-        for version in others:
-            found |= vllm_version_is(version)
-        return found
+    key = (target_vllm_version, others) if others else target_vllm_version
     try:
-        return _is_release[target_vllm_version]
+        return _is_release[key]
     except (KeyError, TypeError):
         pass
-    answer = installed_vllm().is_release(target_vllm_version)
-    return _is_release.setdefault(target_vllm_version, answer)
+    # No short cut: a malformed version must raise whatever is installed.
+    answers = list(map(installed_vllm().is_release, (target_vllm_version, *others)))
+    return _is_release.setdefault(key, any(answers))
 
 
 @_constant

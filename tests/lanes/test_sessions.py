@@ -40,8 +40,9 @@ BACKEND = """
                 for file in pathlib.Path("vllm").glob("*.py"):
                     wheel.write(file)
             info = f"vllm-{version}.dist-info/"
-            wheel.writestr(info + "METADATA", f"Metadata-Version: 2.1\\nName: vllm\\nVersion: {version}\\n")
-            wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
+            metadata = f"Metadata-Version: 2.1\\nName: vllm\\nVersion: {version}\\n"
+            wheel.writestr(info + "METADATA", metadata)
+            wheel.writestr(info + "WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n")
             wheel.writestr(info + "RECORD", "")
         return name
 

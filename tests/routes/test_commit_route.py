@@ -14,7 +14,7 @@ from vllm_compat.testing.index_settings import index_settings
 UNUSED = ("docs", "tests", "csrc", "benchmarks", "examples", "vllm.egg-info", "PKG-INFO")
 SUITE = """
 import pytest
-from vllm_compat import CompatError, installed_vllm, vllm_has, vllm_version_at_least, vllm_version_is
+from vllm_compat import *
 from vllm_example_plugin.scheduler import ShortestFirstScheduler
 
 def test_it():

@@ -62,7 +62,7 @@ def test_a_call_that_would_not_bind_names_what_was_found(parameters, tree_of):
 def test_the_scalar_replay_boundary_that_main_once_had_is_unknown(tree_of):
     manager = """
         class SingleTypeKVCacheManager:
-            def cache_blocks(self, request, num_tokens, retention_interval=None, *, replay_boundary):
+            def cache_blocks(self, request, num_tokens, retention_interval, *, replay_boundary):
                 return request.num_prompt_tokens
     """
     tree = tree_of({"v1/core/single_type_kv_cache_manager.py": manager})

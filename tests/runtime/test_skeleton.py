@@ -15,7 +15,7 @@ HEADERS = [
     "def f():",
     "async def f(a='):', b=\"#\"):  # def g(:",
     "@decorated(\n1)\ndef f(\n    a: dict[str, int] = {1: (2,)},  # it's\n) -> 'x:':",
-    "def f(a=lambda: [[[[[1]]]]]):",
+    "def f(a=lambda: [[[[[[1]]]]]]):",
     "def \\\n  f():",
 ]
 # Each is a statement whose later lines may stand anywhere.

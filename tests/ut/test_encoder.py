@@ -155,7 +155,11 @@ def test_bases_in_the_wrong_order_are_refused():
 
 
 def test_graphs_do_not_keep_their_manager_alive(backend, graph_device):
-    manager = captured(backend, graph_device)
+    class Updating(backend):
+        def replay_graph(self, key, graph, inputs):
+            graph.replay()
+
+    manager = captured(Updating, graph_device)
     reference = weakref.ref(manager)
     gc.disable()
     try:

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.version import Version
 
 from .._errors import CompatError
 from .._guards import installed_source
 from .._releases import SUPPORTED
+from ._deferred import defer
 
 if TYPE_CHECKING:
     from ..outline import Tree
@@ -103,14 +102,14 @@ class Shape(NamedTuple):
 
 
 class Contract:
+    __slots__ = ("name", "shape", "shapes")
+    # The name of the one shape that the installed source has, picked when it is first read.
+    shape: str
+
     def __init__(self, name: str, *shapes: Shape) -> None:
         self.name = name
         self.shapes = shapes
-
-    @cached_property
-    def shape(self) -> str:
-        """The name of the one shape that the installed source has."""
-        return self.pick(installed_source())
+        defer(self, "shape", lambda: self.pick(installed_source()))
 
     def require(self) -> str:
         """Raise unless the shape is known, where all known ones are handled alike."""
@@ -156,20 +155,3 @@ def additions(adapter: str, anchor: Probe, **added: tuple[str, Sequence[Probe]])
         absent = Shape("absent", SUPPORTED[0], [anchor, *(~probe for probe in (*probes, *later))])
         contracts.append(Contract(f"{adapter}.{name}", absent, Shape("present", since, probes)))
     return contracts
-
-
-class Late:
-    """Modules by short name, each imported when it is first used.
-
-    Their members are looked up at every use, so a plugin's patches are seen.
-    """
-
-    def __init__(self, **modules: str) -> None:
-        self._modules = modules
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        module = import_module(self._modules[name])
-        setattr(self, name, module)
-        return module

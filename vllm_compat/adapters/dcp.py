@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._contract import Contract, Late, Shape, accepts, has, names_parameter, uses
+from ._contract import Contract, Shape, accepts, has, names_parameter, uses
+from ._deferred import Late
 
 if TYPE_CHECKING:
     from torch import Tensor
 
 __all__ = ["local_seq_lens", "owned_by_prepare_inputs"]
 
-_vllm = Late(cp_utils="vllm.v1.worker.gpu.cp_utils")
+_cp_utils = Late("vllm.v1.worker.gpu.cp_utils")
 
 _PREPARE = "vllm.v1.worker.gpu.cp_utils.prepare_dcp_local_seq_lens"
 _MAYBE_PREPARE = "vllm.v1.worker.gpu.cp_utils.maybe_prepare_dcp_local_seq_lens"
@@ -58,14 +59,14 @@ def local_seq_lens(
     if dcp_size == 1:
         return None
     if shape == "fills_buffer":
-        _vllm.cp_utils.prepare_dcp_local_seq_lens(
+        _cp_utils.module.prepare_dcp_local_seq_lens(
             buffer, seq_lens, num_reqs, dcp_size, dcp_rank, cp_interleave
         )
         return buffer[:num_reqs_padded]
     if shape == "view":
-        prepare = _vllm.cp_utils.prepare_dcp_local_seq_lens
+        prepare = _cp_utils.module.prepare_dcp_local_seq_lens
     else:
-        prepare = _vllm.cp_utils.maybe_prepare_dcp_local_seq_lens
+        prepare = _cp_utils.module.maybe_prepare_dcp_local_seq_lens
     return prepare(
         buffer,
         seq_lens,

@@ -8,7 +8,8 @@ from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .._errors import CompatError
-from ._contract import Contract, Late, Shape, accepts, has, takes_exactly, uses
+from ._contract import Contract, Shape, accepts, has, takes_exactly, uses
+from ._deferred import Late
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -16,7 +17,8 @@ if TYPE_CHECKING:
 __all__ = ["DeviceGraphs", "GraphKey"]
 
 _MODULE = "vllm.v1.worker.encoder_cudagraph"
-_late = Late(torch="torch", encoder=_MODULE)
+_torch = Late("torch")
+_encoder = Late(_MODULE)
 
 _MANAGER = f"{_MODULE}.EncoderCudaGraphManager"
 _CAPTURE = f"{_MANAGER}._capture_budget_graph"
@@ -72,6 +74,14 @@ class DeviceGraphs(ABC):
     # with capture axes is refused, since its graphs would overwrite each other's state.
     supports_axis_keys: ClassVar[bool] = False
 
+    # From the manager.
+    model: Any
+    device: Any
+    dtype: Any
+    max_batch_size: int
+    max_frames_per_batch: int
+    _get_graph_set: Callable[[str], dict[Any, Any]]
+
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         ahead = cls.__mro__[: cls.__mro__.index(DeviceGraphs)]
@@ -90,11 +100,11 @@ class DeviceGraphs(ABC):
         graph.replay()
 
     def _capture_budget_graph(
-        self: Any, token_budget: int, path: str = "default", axis_keys: tuple[Hashable, ...] = ()
+        self, token_budget: int, path: str = "default", axis_keys: tuple[Hashable, ...] = ()
     ) -> None:
         if axis_keys:
             self._require_axis_support(axis_keys)
-        torch, shares = _late.torch, _BUFFERS.shape == "shared"
+        torch, shares = _torch.module, _BUFFERS.shape == "shared"
         axes = (axis_keys,) if _KEYS.shape == "budget_and_axes" else ()
         frames = self.max_frames_per_batch
         if shares:
@@ -121,12 +131,14 @@ class DeviceGraphs(ABC):
                 else torch.empty_like(warm_up)
             )
             graph = self.capture_graph(key, forward)
+        if type(self).replay_graph is not DeviceGraphs.replay_graph:
+            graph = _Replay(weakref.proxy(self), key, graph, inputs)
         slot = (token_budget, axis_keys) if axis_keys else token_budget
-        self._get_graph_set(path)[slot] = _late.encoder.BudgetGraphMetadata(
+        self._get_graph_set(path)[slot] = _encoder.module.BudgetGraphMetadata(
             token_budget=token_budget,
             max_batch_size=self.max_batch_size,
             max_frames_per_batch=frames,
-            graph=_Replay(weakref.proxy(self), key, graph, inputs),
+            graph=graph,
             input_buffers=inputs,
             output_buffer=output,
             **({"axis_keys": axis_keys} if axes else {}),
@@ -139,7 +151,7 @@ class DeviceGraphs(ABC):
         path: str = "default",
         axis_keys: tuple[Hashable, ...] = (),
     ) -> Tensor | None:
-        # Upstream's own body pads the inputs and judges a miss, and reaches us through _Replay.
+        # Upstream's own body pads the inputs and judges a miss.
         upstream: Any = super()
         if not axis_keys:
             return upstream._run_budget_graph(mm_kwargs, token_budget, path)
@@ -161,7 +173,7 @@ class DeviceGraphs(ABC):
 
 
 class _Replay(NamedTuple):
-    """Stands where upstream expects a CUDA graph."""
+    """Stands where upstream expects a graph, to send its replay through `replay_graph`."""
 
     # Weak, so that dropping the manager frees its graphs' memory at once.
     manager: DeviceGraphs
@@ -175,7 +187,7 @@ class _Replay(NamedTuple):
 
 def _shared_inputs(manager: Any, group: Hashable, fresh: dict[str, Tensor]) -> dict[str, Tensor]:
     """Views into the buffers of the group's first, largest budget, where they fit."""
-    largest = manager._shared_input_buffers.setdefault(group, fresh)
+    largest: object = manager._shared_input_buffers.setdefault(group, fresh)
     if largest is fresh:
         return fresh
     views: dict[str, Tensor] = manager._share_prefix_compatible(fresh, largest)
@@ -187,5 +199,5 @@ def _shared_inputs(manager: Any, group: Hashable, fresh: dict[str, Tensor]) -> d
 def _shared_output(manager: Any, group: Hashable, like: Tensor) -> Tensor:
     outputs = manager._shared_output_buffers
     if group not in outputs or len(outputs[group]) < len(like):
-        outputs[group] = _late.torch.empty_like(like)
+        outputs[group] = _torch.module.empty_like(like)
     return outputs[group][: len(like)]

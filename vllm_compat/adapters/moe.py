@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ._contract import Contract, Late, Shape, has, names_parameter
+from ._contract import Contract, Shape, has, names_parameter
+from ._deferred import Late
 
 __all__ = ["factory_name", "has_heterogeneous_shared_expert", "layer_factory", "layer_type"]
 
 _PACKAGE = "vllm.model_executor.layers.fused_moe"
-_vllm = Late(fused_moe=_PACKAGE)
+_fused_moe = Late(_PACKAGE)
 
 _RUNNER = has(f"{_PACKAGE}.MoERunner")
 # Each shape is named after the factory. `runner_cls` tells it from the class that FusedMoE was.
@@ -53,14 +54,14 @@ def factory_name() -> str:
 def layer_factory() -> Callable[..., Any]:
     """The function that builds a layer, as patched at this moment. Do not keep it."""
     name = _FACTORY.shape
-    factory: Callable[..., Any] = getattr(_vllm.fused_moe, name)
+    factory: Callable[..., Any] = getattr(_fused_moe.module, name)
     return factory
 
 
 def layer_type() -> type[Any]:
     """The class of what the factory returns, for `isinstance`."""
     _FACTORY.require()
-    runner: type[Any] = _vllm.fused_moe.MoERunner
+    runner: type[Any] = _fused_moe.module.MoERunner
     return runner
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from ._contract import Contract, Late, Shape, accepts, additions, has, names_parameter, uses
+from ._contract import Contract, Shape, accepts, additions, has, names_parameter, uses
+from ._deferred import Late
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -18,7 +19,10 @@ __all__ = ["next_view", "num_chunks", "set_num_chunks", "worker_region"]
 _CPU = "vllm.v1.kv_offload.cpu.spec"
 _TIERING = "vllm.v1.kv_offload.tiering.spec"
 _SHARED = "vllm.v1.kv_offload.cpu.shared_offload_region"
-_late = Late(torch="torch", cpu=_CPU, tiering=_TIERING, shared=_SHARED)
+_torch = Late("torch")
+_cpu = Late(_CPU)
+_tiering = Late(_TIERING)
+_shared = Late(_SHARED)
 
 _SPEC = f"{_CPU}.CPUOffloadingSpec"
 _REGION = f"{_SHARED}.SharedOffloadRegion"
@@ -134,7 +138,7 @@ def worker_region(spec: CPUOffloadingSpec) -> Iterator[SharedOffloadRegion | Non
     """
     if not num_chunks(spec):
         region = None
-    elif isinstance(spec, _late.tiering.TieringOffloadingSpec):
+    elif isinstance(spec, _tiering.module.TieringOffloadingSpec):
         region = _tiering_region(spec)
     else:
         region = _cpu_region(spec)
@@ -152,7 +156,7 @@ def _cpu_region(spec: CPUOffloadingSpec) -> SharedOffloadRegion | None:
         return None
     if shape == "per_rank" and not spec.replicated_layout:
         return _private_region(spec)
-    options = {} if shape == "shared" else {"barrier": _late.cpu._all_workers_barrier}
+    options = {} if shape == "shared" else {"barrier": _cpu.module._all_workers_barrier}
     if shape == "segmented":
         parallel = spec.config.parallel
         shard = (parallel.rank, parallel.world_size) if spec.replicated_layout else None
@@ -169,9 +173,11 @@ def _private_region(spec: CPUOffloadingSpec) -> SharedOffloadRegion:
         # All of this node's regions must fit, and no rank may start filling its own before
         # the others have looked.
         node_bytes = num_chunks(spec) * row_bytes * parallel.local_world_size
-        _late.cpu.check_shm_free_space(node_bytes, allocation_name="this node's KV offload regions")
+        _cpu.module.check_shm_free_space(
+            node_bytes, allocation_name="this node's KV offload regions"
+        )
     finally:
-        _late.cpu._all_workers_barrier()
+        _cpu.module._all_workers_barrier()
     engine_id = f"{spec.config.engine_id}_{parallel.rank}"
     return _open(spec, engine_id, 0, row_bytes, {"private": True, **_paging(spec)})
 
@@ -179,7 +185,7 @@ def _private_region(spec: CPUOffloadingSpec) -> SharedOffloadRegion:
 def _tiering_region(spec: CPUOffloadingSpec) -> SharedOffloadRegion:
     is_spread = spec.secondary_tier_configs and spec.config.parallel.world_size > 1
     if _ONE_NODE.shape == "present" and is_spread:
-        _late.tiering._reject_workers_across_nodes()
+        _tiering.module._reject_workers_across_nodes()
     rank = _rank(spec)
     if _RANK.shape == "replica_group":
         rank //= spec.config.canonical_kv_replicas
@@ -194,13 +200,13 @@ def _rank(spec: CPUOffloadingSpec) -> int:
         return 0
     rank: int = parallel.rank
     if _RANK.shape == "device_index":
-        rank = _late.torch.accelerator.current_device_index() % parallel.world_size
+        rank = _torch.module.accelerator.current_device_index() % parallel.world_size
     return rank
 
 
 def _num_segments() -> int:
     in_spec = _SEGMENTS.shape == "spec_constant"
-    count: int = _late.cpu._REGION_SEGMENTS if in_spec else _late.shared.REGION_SEGMENTS
+    count: int = _cpu.module._REGION_SEGMENTS if in_spec else _shared.module.REGION_SEGMENTS
     return count
 
 
@@ -219,6 +225,6 @@ def _open(
     if _REGISTRAR.shape == "present":
         options["registrar"] = spec._runtime
     # By position: two of the five were renamed, and none has moved.
-    return _late.shared.SharedOffloadRegion(
+    return _shared.module.SharedOffloadRegion(
         engine_id, num_chunks(spec), rank, row_bytes, spec.cpu_page_size_per_worker, **options
     )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._contract import Contract, Late, Shape, accepts, has, names_parameter, uses
+from ._contract import Contract, Shape, accepts, has, names_parameter, uses
+from ._deferred import Late
 
 if TYPE_CHECKING:
     from vllm.v1.core.kv_cache_coordinator import KVCacheCoordinator
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 __all__ = ["cache_blocks", "replay_boundaries"]
 
 _MODULE = "vllm.v1.core.kv_cache_coordinator"
-_vllm = Late(coordinator=_MODULE)
+_coordinator = Late(_MODULE)
 
 _MANAGER = "vllm.v1.core.single_type_kv_cache_manager.SingleTypeKVCacheManager"
 _CACHE_BLOCKS = f"{_MANAGER}.cache_blocks"
@@ -75,7 +76,7 @@ def replay_boundaries(coordinator: KVCacheCoordinator, request: Request) -> tupl
     shape = _BOUNDARIES.shape
     boundaries: tuple[int, ...]
     if shape == "hash_lookahead":
-        boundaries = _vllm.coordinator.replay_boundaries(
+        boundaries = _coordinator.module.replay_boundaries(
             request.num_prompt_tokens,
             num_hash_lookahead_tokens=coordinator.block_pool.num_hash_lookahead_tokens,
         )
@@ -85,7 +86,7 @@ def replay_boundaries(coordinator: KVCacheCoordinator, request: Request) -> tupl
         boundaries = coordinator.get_replay_boundaries(request)
     else:
         # These shapes are named after the attribute that says whether EAGLE counts.
-        boundaries = _vllm.coordinator.replay_boundaries(
+        boundaries = _coordinator.module.replay_boundaries(
             request.num_prompt_tokens,
             coordinator.scheduler_block_size,
             use_eagle=bool(getattr(coordinator, shape)),

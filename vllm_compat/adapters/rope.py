@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._contract import Contract, Late, Shape, accepts, has, names_parameter
+from ._contract import Contract, Shape, accepts, has, names_parameter
+from ._deferred import Late
 
 if TYPE_CHECKING:
     import torch
@@ -22,7 +23,9 @@ __all__ = [
     "rope_state",
 ]
 
-_late = Late(torch="torch", rope="vllm.v1.worker.gpu.mm.rope", output="vllm.v1.core.sched.output")
+_torch = Late("torch")
+_rope = Late("vllm.v1.worker.gpu.mm.rope")
+_output = Late("vllm.v1.core.sched.output")
 
 _XD_DIM = has("vllm.config.model.ModelConfig.uses_xdrope_dim")
 _NUM_DIMS = has("vllm.config.model.ModelConfig.mrope_num_dims")
@@ -120,7 +123,7 @@ def positions_buffer(
     """Zeros, int64 unless told otherwise. `buffer[..., :n]` holds the positions of n tokens."""
     # The spare column keeps every slice non-contiguous, so that one compiled graph fits all.
     size = (channels, max_num_tokens + 1) if channels else (max_num_tokens,)
-    return _late.torch.zeros(size, dtype=dtype or _late.torch.int64, device=device)
+    return _torch.module.zeros(size, dtype=dtype or _torch.module.int64, device=device)
 
 
 def rope_state(
@@ -137,7 +140,7 @@ def rope_state(
     if not channels:
         return None
     delta = {"has_delta": model_config.uses_mrope} if _STATE.shape == "has_delta" else {}
-    return (cls or _late.rope.RopeState)(
+    return (cls or _rope.module.RopeState)(
         num_dims=channels,
         max_num_reqs=max_num_reqs,
         max_num_tokens=max_num_tokens,
@@ -156,7 +159,7 @@ def new_request_data(
     else:
         tokens = request._all_token_ids if scheduler.use_v2_model_runner else None
     shape = _REQUEST_DATA.shape
-    from_request = _late.output.NewRequestData.from_request
+    from_request = _output.module.NewRequestData.from_request
     if shape == "keeps_all":
         return from_request(request, block_ids, tokens)
     mrope = scheduler.model_uses_mrope

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._errors import CompatError
-from ._contract import Late
+from ._deferred import Late
 from ._scheduler_shapes import (
     AUX_OUTPUT,
     BLOCK_STATE,
@@ -34,7 +34,8 @@ if TYPE_CHECKING:
 
 __all__ = ["block_ids", "finish_schedule", "hand_offs"]
 
-_vllm = Late(output="vllm.v1.core.sched.output", scheduler="vllm.v1.core.sched.scheduler")
+_output = Late("vllm.v1.core.sched.output")
+_scheduler = Late("vllm.v1.core.sched.scheduler")
 
 HandOffs = dict[str, list[tuple[int, int, int]]]
 
@@ -90,13 +91,13 @@ def finish_schedule(
     elif (
         logs_details and scheduler.collect_stats
     ) or scheduler.vllm_config.profiler_config.profiler:
-        details = fields["iteration_details"] = _vllm.output.IterationDetails()
+        details = fields["iteration_details"] = _output.module.IterationDetails()
         cached_data = scheduler._make_cached_request_data(
             running_reqs, *step, iteration_details=details
         )
         _count_prefills(scheduler, details, num_scheduled_tokens, scheduled_encoder_inputs)
         if logs_details:
-            details.scheduled_workload = _vllm.scheduler.make_scheduled_workload(
+            details.scheduled_workload = _scheduler.module.make_scheduled_workload(
                 new_reqs, running_reqs, num_scheduled_tokens
             )
     else:
@@ -150,7 +151,7 @@ def finish_schedule(
     if PENDING_TRANSFERS.shape == "present":
         fields["has_pending_kv_transfers"] = bool(scheduler._kv_transfer_req_ids)
 
-    output = (make_output or _vllm.output.SchedulerOutput)(
+    output = (make_output or _output.module.SchedulerOutput)(
         scheduled_new_reqs=new_data,
         scheduled_cached_reqs=cached_data,
         num_scheduled_tokens=num_scheduled_tokens,
@@ -224,13 +225,13 @@ def _block_state(
     covered = offered.keys() & scheduler.requests.keys() if offered else set()
     if BLOCK_STATE.shape == "lazy_ids":
         covered.update(scheduled)
-        return _vllm.output.KVConnectorBlockState(
+        return _output.module.KVConnectorBlockState(
             req_ids=covered, resolve_block_ids=resolve, boundary_state_offloads=offered
         )
     covered.update(data.req_id for data in new_data)
     allocations = zip(cached_data.req_ids, cached_data.new_block_ids, strict=True)
     covered.update(req_id for req_id, allocated in allocations if allocated)
-    return _vllm.output.KVConnectorBlockState(
+    return _output.module.KVConnectorBlockState(
         block_ids={req_id: resolve(req_id) for req_id in covered}, boundary_state_offloads=offered
     )
 

@@ -41,7 +41,7 @@ def _brackets(depth: int) -> str:
 _UNTIL_DEF = _lines(rf"(?![ \t]*{_DEF})")
 _HEADER_PLAIN = r"""[^"'#()\[\]{}:\n]*"""
 _HEADER = re.compile(
-    rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}(?:(?:{_brackets(3)}|{_STRING}){_HEADER_PLAIN})*"
+    rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}(?:(?:{_brackets(4)}|{_STRING}){_HEADER_PLAIN})*"
     r":(?P<opens_block>[ \t]*(?:#[^\n]*)?(?=\n))?",
     re.S,
 )
@@ -115,6 +115,8 @@ def _strip_bodies(text: str) -> tuple[str, dict[int, str]]:
 
     Text that the patterns do not fit comes back whole.
     """
+    if "\f" in text:  # A form feed resets indentation.
+        return text, {}
     text = "\n" + text
     kept: list[str] = []
     functions: dict[int, str] = {}

@@ -15,6 +15,9 @@ from .skeleton import SourceError, parse
 
 _MODULE_ATTRIBUTES = {"__name__", "__file__", "__doc__", "__package__", "__spec__", "__dict__"}
 
+# A Variable stands for a base that is computed.
+Base = Class | Opaque | Variable
+
 
 class Unknowable(CompatError):
     """The source does not settle the question."""
@@ -27,7 +30,7 @@ class Tree:
         self.files = files
         self.package = package
         self._modules: dict[str, Module | Opaque | None] = {}
-        self._mros: dict[Class, list[Class | Opaque | Variable]] = {}
+        self._mros: dict[Class, list[Base]] = {}
 
     def has(self, name: str, param: str | None = None) -> bool:
         found = self.lookup(name)
@@ -101,16 +104,16 @@ class Tree:
             "that is. Ask about a module or class that it defines."
         )
 
-    def mro(self, cls: Class) -> list[Class | Opaque | Variable]:
+    def mro(self, cls: Class) -> list[Base]:
         """Python's order of bases. One that we cannot read stands for its own bases too."""
         if cls not in self._mros:
             self._mros[cls] = [cls]
-            bases: list[Class | Opaque | Variable] = []
+            bases: list[Base] = []
             for node in cls.node.bases:
                 found = self.evaluate(node.value if isinstance(node, ast.Subscript) else node, cls)
                 usable = [base for base in found if isinstance(base, Class | Opaque)]
                 bases += usable or [Variable(ast.unparse(node), cls.line, cls.module, None)]
-            lines = [self.mro(base) if isinstance(base, Class) else [base] for base in bases]
+            lines: list[list[Base]] = [self.mro(b) if isinstance(b, Class) else [b] for b in bases]
             self._mros[cls] = [cls, *_merge([*lines, bases])]
         return self._mros[cls]
 
@@ -284,7 +287,7 @@ def _unique(definitions: Iterable[Definition]) -> list[Definition]:
     return list(dict.fromkeys(definitions))
 
 
-def _merge(lines: list[list[Class | Opaque | Variable]]) -> list[Class | Opaque | Variable]:
+def _merge(lines: list[list[Base]]) -> list[Base]:
     """C3. Bases that an `if` chooses between may contradict each other; the first then wins."""
     merged = []
     while lines := [line for line in lines if line]:
