@@ -36,7 +36,7 @@ def install(session: nox.Session, *args: str) -> None:
 @nox.session
 def lint(session: nox.Session) -> None:
     """ruff on everything, and strict mypy on the source."""
-    install(session, "-e", ".[testing]", "--group", "lint")
+    install(session, "-e", ".[cli,testing]", "--group", "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
     session.run("mypy")
@@ -45,7 +45,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The tests that need no installed vLLM."""
-    install(session, "-e", ".[testing]", "--group", "tests")
+    install(session, "-e", ".[cli,testing]", "--group", "tests")
     # Only its source is read, so it needs neither torch nor CANN.
     install(session, "--no-deps", f"torch-npu=={lanes.config.torch}")
     session.run("pytest", *session.posargs or ["tests/runtime", "tests/lanes", "tests/tool"])

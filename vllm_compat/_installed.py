@@ -71,11 +71,9 @@ def read_build(path: str) -> Build:
     """The build in the package directory `path`, whatever `VLLM_VERSION` says."""
     version_file = os.path.join(path, "_version.py")
     if os.path.isfile(version_file):
-        with open(version_file, encoding="utf-8-sig") as file:
-            assigned = _assigned_strings(file.read())
-        if "__version__" in assigned:
-            commit = assigned.get("__commit_id__", "").removeprefix("g") or None
-            return Build(assigned["__version__"], version_file, commit, path)
+        with open(version_file, "rb") as file:
+            if build := build_in_version_file(file.read(), version_file, path):
+                return build
 
     from ._distribution import owner_of
 
@@ -86,6 +84,14 @@ def read_build(path: str) -> Build:
         "distribution installed it. If this folder shadows your install, run from another "
         f"directory. Otherwise install it with pip, or set {_OVERRIDE} to its release."
     )
+
+
+def build_in_version_file(content: bytes, source: str, path: str | None = None) -> Build | None:
+    assigned = _assigned_strings(content.decode("utf-8-sig"))
+    if "__version__" not in assigned:
+        return None
+    commit = assigned.get("__commit_id__", "").removeprefix("g") or None
+    return Build(assigned["__version__"], source, commit, path)
 
 
 def _assigned_strings(source: str) -> dict[str, str]:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vllm_compat.outline.skeleton import FunctionNode, Skeleton, SourceError
+from vllm_compat.outline.skeleton import FunctionNode, Skeleton, SourceError, decode
 
 HEADERS = [
     "def f():",
@@ -53,7 +53,7 @@ def blocks(draw, unit, depth=0):
 
 
 def assert_same_as_a_whole_parse(source):
-    skeleton = Skeleton(source, "test.py")
+    skeleton = Skeleton(decode(source, "test.py"), "test.py")
 
     class Complete(ast.NodeTransformer):
         def visit(self, node):
@@ -86,7 +86,7 @@ def test_the_standard_library(name):
 
 
 def test_bodies_really_are_left_out():
-    (function,) = Skeleton(b"def f():\n    return 1\n", "test.py").node.body
+    (function,) = Skeleton("def f():\n    return 1\n", "test.py").node.body
 
     assert isinstance(function.body[0], ast.Pass)
 
@@ -104,7 +104,7 @@ def test_bodies_really_are_left_out():
 )
 def test_what_does_not_parse_names_its_file(source):
     def read_all():
-        skeleton = Skeleton(source, "test.py")
+        skeleton = Skeleton(decode(source, "test.py"), "test.py")
         for node in skeleton.node.body:
             skeleton.complete(node)
 

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .definitions import Class, Function, Opaque, Variable, last_name
+from .definitions import Class, Function, Opaque, Variable
 from .signature import Parameter, Signature
+from .syntax import last_name
 
 if TYPE_CHECKING:
     from .tree import Tree
@@ -23,7 +24,7 @@ def constructor(tree: Tree, cls: Class) -> Signature | None:
     mro = tree.mro(cls)
     for index, base in enumerate(mro):
         if isinstance(base, Class):
-            if written := base.scope.get("__init__"):
+            if written := tree.bindings(base, "__init__"):
                 init = written[-1]
                 return init.signature.bound() if isinstance(init, Function) else None
             decorator = dataclass_decorator(tree, base)

@@ -4,28 +4,21 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
 from .skeleton import FunctionNode
+from .syntax import assignments, last_name, statements
 
 if TYPE_CHECKING:
     from .module import Module
     from .scope import Scope
 
 # Calls that set the attribute which they name in a string.
-_REGISTRARS = {"register_buffer", "register_parameter", "register_module", "add_module"}
-_SETTERS = {"setattr", "__setattr__"}
-
-
-def last_name(node: ast.expr) -> str:
-    """`c` for `a.b.c`, `a.b.c(...)` and `a.b.c[...]`; empty for anything else."""
-    while isinstance(node, ast.Call | ast.Subscript):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else ""
+_SETTERS = {"setattr", "__setattr__", "register_buffer", "register_parameter", "add_module"}
+_AFTER_A_TARGET = re.compile(r"""["']|\s*(?:=(?!=)|[:,)\]]|in\b)""")
 
 
 class Opaque(NamedTuple):
@@ -115,53 +108,62 @@ class Function(Named):
         }
 
     @cached_property
-    def attributes_set(self) -> dict[str, Variable]:
+    def last_line(self) -> int:
+        return self.line + self.source.count("\n")
+
+    @cached_property
+    def receiver(self) -> str | None:
+        """The name of its `self`."""
+        parameters = self.signature.parameters
+        return parameters[0].name if self.takes_receiver and parameters else None
+
+    @cached_property
+    def attributes_set(self) -> dict[str, list[Variable]]:
         """What it sets on `self`."""
-        if not (self.takes_receiver and self.signature.parameters):
-            return {}
-        receiver = self.signature.parameters[0].name
-        found: dict[str, Variable] = {}
+        return self.attributes_set_on(self.receiver) if self.receiver else {}
 
-        def is_receiver(node: ast.expr) -> bool:
-            return isinstance(node, ast.Name) and node.id == receiver
-
-        def add(name: str, line: int, annotation: ast.expr | None, value: ast.expr | None) -> None:
-            if name not in found or (annotation and not found[name].annotation):
-                found[name] = Variable(name, line, self.module, self.owner, annotation, value, self)
-
-        pending: list[ast.AST] = self.node.body[::-1]  # type: ignore[assignment]
-        while pending:
-            node = pending.pop()
-            if isinstance(node, ast.Assign | ast.AnnAssign):
-                annotation = node.annotation if isinstance(node, ast.AnnAssign) else None
-                for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                    if isinstance(target, ast.Attribute) and is_receiver(target.value):
-                        add(target.attr, node.lineno, annotation, node.value)
-            elif isinstance(node, ast.Attribute):
-                if isinstance(node.ctx, ast.Store) and is_receiver(node.value):
-                    add(node.attr, node.lineno, None, None)
-            elif isinstance(node, ast.Call) and node.args:
-                called, args = last_name(node.func), node.args
-                if isinstance(node.func, ast.Attribute) and not is_receiver(args[0]):
-                    on_receiver = (
-                        is_receiver(node.func.value) or last_name(node.func.value) == "super"
+    def attributes_set_on(self, receiver: str) -> dict[str, list[Variable]]:
+        found: dict[str, list[Variable]] = {}
+        for statement in statements(self.node.body):
+            annotation = statement.annotation if isinstance(statement, ast.AnnAssign) else None
+            for name, value in _attributes_set_by(statement, receiver):
+                found.setdefault(name, []).append(
+                    Variable(
+                        name, statement.lineno, self.module, self.owner, annotation, value, self
                     )
-                else:
-                    on_receiver, args = is_receiver(args[0]), args[1:]
-                sets = on_receiver and (called in _REGISTRARS or called in _SETTERS)
-                if sets and args and isinstance(args[0], ast.Constant):
-                    add(str(args[0].value), node.lineno, None, None)
-            # A nested class has a `self` of its own, and `self.x += 1` defines nothing.
-            if not isinstance(node, ast.ClassDef | ast.AugAssign):
-                pending += list(ast.iter_child_nodes(node))[::-1]
+                )
         return found
+
+    def forget_body(self) -> None:
+        """Free the syntax tree of its body, which is parsed again if it is needed again."""
+        vars(self).pop("node", None)
+
+
+def _attributes_set_by(statement: ast.stmt, receiver: str) -> Iterator[tuple[str, ast.expr | None]]:
+    def is_receiver(node: ast.expr) -> bool:
+        return isinstance(node, ast.Name) and node.id == receiver
+
+    for target, value in assignments(statement):
+        if isinstance(target, ast.Attribute) and is_receiver(target.value):
+            yield target.attr, value
+    if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
+        if last_name(call.func) not in _SETTERS or not call.args:
+            return
+        args = call.args
+        if is_receiver(args[0]):
+            args = args[1:]
+        elif not isinstance(call.func, ast.Attribute) or not (
+            is_receiver(call.func.value) or last_name(call.func.value) == "super"
+        ):
+            return
+        if args and isinstance(args[0], ast.Constant):
+            yield str(args[0].value), args[1] if args[1:] else None
 
 
 class Class(Named):
     def __init__(self, node: ast.ClassDef, module: Module, owner: Class | None) -> None:
         super().__init__(node.name, node.lineno, module, owner)
         self.node = node
-        self._set_on_self: dict[str, list[Variable]] = {}
 
     @cached_property
     def scope(self) -> Scope:
@@ -169,23 +171,21 @@ class Class(Named):
 
         return Scope(self.node.body, self.module, self)
 
-    def set_on_self(self, name: str) -> list[Variable]:
-        """Where its own methods set `self.<name>`."""
-        if name not in self._set_on_self:
-            self._set_on_self[name] = [
-                method.attributes_set[name]
-                for method in self.scope.functions
-                if name in method.source
-                and _may_set(name, method.source)
-                and name in method.attributes_set
-            ]
-        return self._set_on_self[name]
+    def set_on_self(self, name: str) -> Iterator[Variable]:
+        """Where its own methods set `self.<name>`. Methods are parsed only as this is read."""
+        if name in self._method_text:
+            for method in self.scope.functions:
+                if name in method.source and _may_set(name, method.source):
+                    yield from method.attributes_set.get(name, ())
+
+    @cached_property
+    def _method_text(self) -> str:
+        return "".join(method.source for method in self.scope.functions)
 
 
 def _may_set(name: str, source: str) -> bool:
     """A cheap test that spares parsing the many methods which only read an attribute."""
-    after = r"""\s*(?:=(?!=)|[:,)\]]|in\b)"""
-    return re.search(rf"""\.{name}{after}|["']{name}["']""", source) is not None
+    return any(_AFTER_A_TARGET.match(rest) for rest in source.split(name)[1:])
 
 
 Definition: TypeAlias = "Module | Class | Function | Variable | Opaque"

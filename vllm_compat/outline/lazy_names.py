@@ -10,8 +10,9 @@ import ast
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .definitions import Binding, Function, Import, Variable, last_name
+from .definitions import Binding, Function, Import, Variable
 from .scope import imports
+from .syntax import last_name, strings_in
 
 if TYPE_CHECKING:
     from .module import Module
@@ -34,6 +35,12 @@ def lazy_names(module: Module) -> dict[str, list[Binding]] | None:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for name, binding in imports(node, module):
                 imported.setdefault(name, []).append(binding)
+    for node in ast.walk(hook.node):
+        # `if name == "old": ...; return new`
+        if isinstance(node, ast.If) and isinstance(result := node.body[-1], ast.Return):
+            names, returned = strings_in(node.test), getattr(result.value, "id", "")
+            if len(names) == 1 and returned in imported:
+                imported.setdefault(names[0], imported[returned])
     served: _Table = {}
     for table in filter(None, tables):
         served |= {name: value or served.get(name) for name, value in table.items()}

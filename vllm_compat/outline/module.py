@@ -5,10 +5,11 @@ from __future__ import annotations
 import ast
 from functools import cached_property
 
-from .definitions import Binding, Variable, last_name
+from .definitions import Binding, Function, Variable
 from .lazy_names import lazy_names
-from .scope import Scope, strings_in
-from .skeleton import FunctionNode, Skeleton
+from .scope import Scope
+from .skeleton import FunctionNode, Skeleton, decode
+from .syntax import last_name, strings_in
 
 
 class Module:
@@ -22,12 +23,25 @@ class Module:
         return f"<Module {self.name}>"
 
     @cached_property
+    def text(self) -> str:
+        return decode(self.source, self.path)
+
+    @cached_property
     def skeleton(self) -> Skeleton:
-        return Skeleton(self.source, self.path)
+        return Skeleton(self.text, self.path)
 
     @cached_property
     def scope(self) -> Scope:
         return Scope(self.skeleton.node.body, self)
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        """Its functions and its classes' methods, in the order of the file."""
+        scopes, functions = [self.scope], []
+        for scope in scopes:
+            functions += scope.functions
+            scopes += [cls.scope for cls in scope.classes]
+        return sorted(functions, key=lambda function: function.line)
 
     @cached_property
     def lazy(self) -> dict[str, list[Binding]] | None:
@@ -36,9 +50,9 @@ class Module:
 
     def set_indirectly(self, name: str) -> Variable | None:
         """A variable that no statement binds: it comes from `:=`, or a function's `global`."""
-        if name not in self.skeleton.text:
+        if name not in self.text:
             return None
-        for statement in self.skeleton.node.body if ":=" in self.skeleton.text else ():
+        for statement in self.skeleton.node.body if ":=" in self.text else ():
             if not isinstance(statement, FunctionNode | ast.ClassDef):
                 for node in ast.walk(statement):
                     if isinstance(node, ast.NamedExpr) and node.target.id == name:

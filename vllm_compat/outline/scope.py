@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from .definitions import Binding, Class, Function, Import, Variable, last_name
-from .skeleton import FunctionNode
+from .definitions import Binding, Class, Function, Import, Variable
+from .skeleton import FUNCTION_NODES
+from .syntax import assignments, last_name, strings_in
 
 if TYPE_CHECKING:
     from .module import Module
 
-_END = 1 << 60
+END = 1 << 60
+_NO_BRANCHES = (*FUNCTION_NODES, ast.ClassDef, ast.Assign, ast.AnnAssign, ast.Expr, ast.ImportFrom)
+
+# A statement that chooses, and the index of the block that must run: for `if`, 0 is its body
+# and 1 its else; for `try`, 0 is its body and else, and handlers count from 1.
+Condition = tuple[ast.stmt, int]
+Judge = Callable[[Condition], bool | None]
 
 
 class _Entry(NamedTuple):
     line: int
     # None where the name is deleted.
     binding: Binding | None
-    # Whether it always runs, and so replaces what came before.
-    certain: bool
+    conditions: tuple[Condition, ...]
 
 
 class Scope:
@@ -34,65 +40,78 @@ class Scope:
         self.declared: dict[str, list[Binding]] = {}
         self.star_imports: list[str] = []
         self.functions: list[Function] = []
+        self.classes: list[Class] = []
         # Annotated names in order, which is a dataclass's order of fields.
         self.annotated: dict[str, Variable] = {}
-        self._block(body, certain=True, runs=True)
+        self._block(body, (), runs=True)
 
     def __iter__(self) -> Iterator[str]:
         return (name for name in self._entries if self.get(name))
 
-    def get(self, name: str, before: int = _END) -> list[Binding]:
-        """What `name` may be bound to just above line `before`."""
+    def __contains__(self, name: str) -> bool:
+        return name in self._entries
+
+    def get(self, name: str, before: int = END, judge: Judge | None = None) -> list[Binding]:
+        """What `name` may be bound to just above line `before`.
+
+        `judge` says of a condition whether it holds, or None where it cannot tell.
+        """
         found: list[Binding] = []
-        for line, binding, certain in self._entries.get(name, ()):
+        for line, binding, conditions in self._entries.get(name, ()):
             if line >= before:
                 break
-            if certain:
+            verdict = _all_hold(conditions, judge) if conditions else True
+            if verdict:
                 found = []
-            if binding is not None:
+            if binding is not None and verdict is not False:
                 found.append(binding)
         return found
 
     def is_certain(self, name: str) -> bool:
         """Whether `name` is bound whichever way the body's branches go."""
-        certain = [entry.binding for entry in self._entries.get(name, ()) if entry.certain]
+        certain = [entry.binding for entry in self._entries.get(name, ()) if not entry.conditions]
         return bool(certain) and certain[-1] is not None
 
-    def _block(self, body: Iterable[ast.stmt], *, certain: bool, runs: bool) -> None:
+    def _block(
+        self, body: Iterable[ast.stmt], conditions: tuple[Condition, ...], *, runs: bool
+    ) -> None:
         for node in body:
             for name, binding in self._bound_by(node, runs):
                 bare = isinstance(node, ast.AnnAssign) and not node.value and not self._owner
                 if runs and not bare:
-                    self._entries.setdefault(name, []).append(_Entry(node.lineno, binding, certain))
+                    self._entries.setdefault(name, []).append(
+                        _Entry(node.lineno, binding, conditions)
+                    )
                 elif binding is not None:
                     self.declared.setdefault(name, []).append(binding)
             if isinstance(node, ast.If):
-                self._branches(node, certain, runs)
-            elif not isinstance(node, FunctionNode | ast.ClassDef):
-                for block in _blocks(node):
-                    self._block(block, certain=False, runs=runs)
+                self._branches(node, conditions, runs)
+            elif not isinstance(node, _NO_BRANCHES):
+                for index, block in _blocks(node):
+                    self._block(block, (*conditions, (node, index)), runs=runs)
 
-    def _branches(self, node: ast.If, certain: bool, runs: bool) -> None:
-        test, taken, other = node.test, node.body, node.orelse
-        if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            test, taken, other = test.operand, other, taken
-        if last_name(test) == "TYPE_CHECKING":
-            self._block(taken, certain=False, runs=False)
-            self._block(other, certain=certain, runs=runs)
+    def _branches(self, node: ast.If, conditions: tuple[Condition, ...], runs: bool) -> None:
+        if typed := type_checking_blocks(node):
+            self._block(typed[0], conditions, runs=False)
+            self._block(typed[1], conditions, runs=runs)
         elif not _is_main_test(node.test):
-            self._block([*node.body, *node.orelse], certain=False, runs=runs)
+            self._block(node.body, (*conditions, (node, 0)), runs=runs)
+            self._block(node.orelse, (*conditions, (node, 1)), runs=runs)
 
     def _bound_by(self, node: ast.stmt, runs: bool) -> Iterator[tuple[str, Binding | None]]:
         module, owner = self._module, self._owner
-        if isinstance(node, FunctionNode):
+        if isinstance(node, FUNCTION_NODES):
             function = Function(node, module, owner)
             if runs:
                 self.functions.append(function)
             if function.decorators.isdisjoint(("setter", "deleter")):
                 yield node.name, function
         elif isinstance(node, ast.ClassDef):
-            yield node.name, Class(node, module, owner)
-        elif isinstance(node, ast.Import | ast.ImportFrom):
+            cls = Class(node, module, owner)
+            if runs:
+                self.classes.append(cls)
+            yield node.name, cls
+        elif isinstance(node, (ast.Import, ast.ImportFrom)):
             for name, imported in imports(node, module):
                 if name != "*":
                     yield name, imported
@@ -106,15 +125,14 @@ class Scope:
                     self.annotated[name] = variable
                 yield name, variable
         elif isinstance(node, ast.Delete):
-            yield from ((name, None) for target in node.targets for name in _names(target))
+            yield from ((t.id, None) for t in node.targets if isinstance(t, ast.Name))
         else:
-            for target, value in _assignments(node):
-                whole = value if isinstance(target, ast.Name) else None
-                for name in _names(target):
-                    yield name, Variable(name, node.lineno, module, owner, None, whole)
-                if owner and value and last_name(target) == "__slots__":
-                    for slot in strings_in(value):
-                        yield slot, Variable(slot, node.lineno, module, owner)
+            for target, value in assignments(node):
+                if isinstance(target, ast.Name):
+                    yield target.id, Variable(target.id, node.lineno, module, owner, None, value)
+                    if owner and value and target.id == "__slots__":
+                        for slot in strings_in(value):
+                            yield slot, Variable(slot, node.lineno, module, owner)
 
 
 def imports(node: ast.Import | ast.ImportFrom, module: Module) -> Iterator[tuple[str, Import]]:
@@ -129,39 +147,27 @@ def imports(node: ast.Import | ast.ImportFrom, module: Module) -> Iterator[tuple
             yield package, Import(package, None)
 
 
-def strings_in(node: ast.AST) -> list[str]:
-    constants = (child.value for child in ast.walk(node) if isinstance(child, ast.Constant))
-    return [value for value in constants if isinstance(value, str)]
-
-
-def _assignments(node: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr | None]]:
-    if isinstance(node, ast.Assign):
-        yield from ((target, node.value) for target in node.targets)
-    elif isinstance(node, ast.For):
-        yield node.target, None
-    elif isinstance(node, ast.With):
-        yield from ((item.optional_vars, None) for item in node.items if item.optional_vars)
-    elif type(node).__name__ == "TypeAlias":  # `type X = ...`, from Python 3.12
-        yield vars(node)["name"], vars(node)["value"]
-
-
-def _names(target: ast.expr) -> Iterator[str]:
-    if isinstance(target, ast.Name):
-        yield target.id
-    elif isinstance(target, ast.Starred):
-        yield from _names(target.value)
-    elif isinstance(target, ast.Tuple | ast.List):
-        for element in target.elts:
-            yield from _names(element)
-
-
-def _blocks(node: ast.stmt) -> Iterator[list[ast.stmt]]:
+def _blocks(node: ast.stmt) -> Iterator[tuple[int, list[ast.stmt]]]:
     fields = vars(node)
     if "body" in fields or "cases" in fields:
-        yield fields.get("body", [])
-        yield from (part.body for part in fields.get("handlers") or fields.get("cases", ()))
-        yield fields.get("orelse", [])
-        yield fields.get("finalbody", [])
+        yield 0, fields.get("body", [])
+        parts = fields.get("handlers") or fields.get("cases", ())
+        yield from ((index, part.body) for index, part in enumerate(parts, 1))
+        yield 0, fields.get("orelse", [])
+        yield -1, fields.get("finalbody", [])
+
+
+def _all_hold(conditions: tuple[Condition, ...], judge: Judge | None) -> bool | None:
+    verdicts = [judge(condition) for condition in conditions] if judge else [None]
+    return False if False in verdicts else None if None in verdicts else True
+
+
+def type_checking_blocks(node: ast.If) -> tuple[list[ast.stmt], list[ast.stmt]] | None:
+    """For `if TYPE_CHECKING`, the block that a type checker sees and the one that runs."""
+    test = node.test
+    if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        return (node.orelse, node.body) if last_name(test.operand) == "TYPE_CHECKING" else None
+    return (node.body, node.orelse) if last_name(test) == "TYPE_CHECKING" else None
 
 
 def _is_main_test(test: ast.expr) -> bool:

@@ -15,6 +15,8 @@ from importlib.util import decode_source
 from .._errors import CompatError
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+# For isinstance, which takes several times as long with a union.
+FUNCTION_NODES = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 # Every pattern here has the form `plain*(special plain*)*` with alternatives that exclude each
 # other, which keeps a failed match from backtracking at length.
@@ -38,10 +40,12 @@ def _brackets(depth: int) -> str:
     return rf"[(\[{{]{plain}(?:(?:{_STRING}|#[^\n]*\n{nested}){plain})*[)\]}}]"
 
 
+BRACKETS = re.compile(_brackets(4), re.S)
+_WORD = re.compile(rf"\w*(?:{_STRING})|#[^\n]*|(\w+|[^\s\w,()])", re.S)
 _UNTIL_DEF = _lines(rf"(?![ \t]*{_DEF})")
 _HEADER_PLAIN = r"""[^"'#()\[\]{}:\n]*"""
 _HEADER = re.compile(
-    rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}(?:(?:{_brackets(4)}|{_STRING}){_HEADER_PLAIN})*"
+    rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}(?:(?:{BRACKETS.pattern}|{_STRING}){_HEADER_PLAIN})*"
     r":(?P<opens_block>[ \t]*(?:#[^\n]*)?(?=\n))?",
     re.S,
 )
@@ -59,12 +63,9 @@ class SourceError(CompatError):
 class Skeleton:
     """A module's syntax tree, in which most functions have `pass` for a body."""
 
-    def __init__(self, source: bytes, path: str) -> None:
+    def __init__(self, text: str, path: str) -> None:
+        self.text = text
         self.path = path
-        try:
-            self.text = decode_source(source)
-        except (SyntaxError, UnicodeDecodeError, LookupError) as error:
-            raise SourceError(f"Cannot decode {path}: {error}.") from error
         stripped, self._functions = _strip_bodies(self.text)
         try:
             self.node = parse(stripped, path)
@@ -76,7 +77,7 @@ class Skeleton:
         """The function's text from its `def` line on."""
         if function.lineno in self._functions:
             return self._functions[function.lineno]
-        return "\n".join(self._lines[function.lineno - 1 : function.end_lineno])
+        return "\n".join(self.lines[function.lineno - 1 : function.end_lineno])
 
     def complete(self, function: FunctionNode) -> FunctionNode:
         """The function with its body, at its true lines and columns."""
@@ -94,8 +95,21 @@ class Skeleton:
         return whole
 
     @functools.cached_property
-    def _lines(self) -> list[str]:
+    def lines(self) -> list[str]:
         return self.text.split("\n")
+
+
+def code_words(text: str) -> list[str]:
+    """Names, numbers and operators in order; no comment, string or mere formatting."""
+    return list(filter(None, _WORD.findall(text)))
+
+
+def decode(source: bytes, path: str) -> str:
+    """As Python reads it: by its BOM or coding line, with any line ends."""
+    try:
+        return decode_source(source)
+    except (SyntaxError, UnicodeDecodeError, LookupError) as error:
+        raise SourceError(f"Cannot decode {path}: {error}.") from error
 
 
 def parse(text: str, path: str) -> ast.Module:

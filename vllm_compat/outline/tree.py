@@ -10,6 +10,7 @@ from .constructor import constructor
 from .definitions import Binding, Class, Definition, Function, Import, Named, Opaque, Variable
 from .files import Files
 from .module import Module
+from .scope import END
 from .signature import Signature
 from .skeleton import SourceError, parse
 
@@ -108,14 +109,22 @@ class Tree:
         """Python's order of bases. One that we cannot read stands for its own bases too."""
         if cls not in self._mros:
             self._mros[cls] = [cls]
-            bases: list[Base] = []
-            for node in cls.node.bases:
-                found = self.evaluate(node.value if isinstance(node, ast.Subscript) else node, cls)
-                usable = [base for base in found if isinstance(base, Class | Opaque)]
-                bases += usable or [Variable(ast.unparse(node), cls.line, cls.module, None)]
+            bases = self.bases(cls)
             lines: list[list[Base]] = [self.mro(b) if isinstance(b, Class) else [b] for b in bases]
             self._mros[cls] = [cls, *_merge([*lines, bases])]
         return self._mros[cls]
+
+    def bases(self, cls: Class) -> list[Base]:
+        bases: list[Base] = []
+        for node in cls.node.bases:
+            found = self.evaluate(node.value if isinstance(node, ast.Subscript) else node, cls)
+            usable = [base for base in found if isinstance(base, Class | Opaque)]
+            bases += usable or [Variable(ast.unparse(node), cls.line, cls.module, None)]
+        return bases
+
+    def bindings(self, holder: Module | Class, name: str, before: int = END) -> list[Binding]:
+        """What the body of a module or class binds `name` to."""
+        return holder.scope.get(name, before)
 
     def evaluate(
         self, node: ast.expr, at: Named, via: tuple[object, ...] = (), *, annotation: bool = False
@@ -135,15 +144,14 @@ class Tree:
             )
         if not isinstance(node, ast.Name):
             return []
-        scope = at.module.scope
         bindings = (
-            (at.owner.scope.get(node.id, at.line) if at.owner and not annotation else [])
-            or (scope.get(node.id) if annotation else scope.get(node.id, at.line))
-            or (scope.declared.get(node.id, []) if annotation else [])
+            (self.bindings(at.owner, node.id, at.line) if at.owner and not annotation else [])
+            or self.bindings(at.module, node.id, END if annotation else at.line)
+            or (at.module.scope.declared.get(node.id, []) if annotation else [])
         )
         if bindings:
-            return self._follow(bindings, via)
-        return self._starred(at.module, node.id, via) or [Opaque(node.id)]
+            return self.follow(bindings, via)
+        return self.starred(at.module, node.id, via) or [Opaque(node.id)]
 
     def _load(self, name: str) -> Module | Opaque | None:
         if name.partition(".")[0] != self.package:
@@ -152,14 +160,17 @@ class Tree:
         directory, _, stem = path.rpartition("/")
         siblings = self.files.entries(directory) if directory else (stem,)
         if stem in siblings and "__init__.py" in self.files.entries(path):
-            return Module(name, f"{path}/__init__.py", self.files.read(f"{path}/__init__.py"))
+            return self._read(name, f"{path}/__init__.py")
         if f"{stem}.py" in siblings:
-            return Module(name, f"{path}.py", self.files.read(f"{path}.py"))
+            return self._read(name, f"{path}.py")
         if any(s.startswith(f"{stem}.") and s.endswith((".so", ".pyd")) for s in siblings):
             return Opaque(name)
         if stem in siblings and self._holds_source(path):
             return Module(name, f"{path}/__init__.py", b"")
         return None
+
+    def _read(self, name: str, path: str) -> Module:
+        return Module(name, path, self.files.read(path))
 
     def _holds_source(self, directory: str, depth: int = 8) -> bool:
         """False for the folder of stale bytecode that a removed package leaves behind."""
@@ -179,8 +190,8 @@ class Tree:
         if submodule and name.encode() not in module.source:
             return submodule
         found = (
-            self._follow(module.scope.get(name), via)
-            or self._starred(module, name, via)
+            self.follow(self.bindings(module, name), via)
+            or self.starred(module, name, via)
             or submodule
         )
         if found:
@@ -190,7 +201,7 @@ class Tree:
         if variable := module.set_indirectly(name):
             return [variable]
         if module.lazy and name in module.lazy:
-            return self._follow(module.lazy[name], via)
+            return self.follow(module.lazy[name], via)
         unread = [s for s in module.scope.star_imports if isinstance(self.module(s), Opaque)]
         if unread or module.lazy is None:
             reason = (
@@ -202,7 +213,7 @@ class Tree:
             )
         return []
 
-    def _starred(self, module: Module, name: str, via: tuple[object, ...]) -> list[Definition]:
+    def starred(self, module: Module, name: str, via: tuple[object, ...] = ()) -> list[Definition]:
         for source_name in reversed(module.scope.star_imports):
             source = self.module(source_name)
             is_exported = isinstance(source, Module) and source.exports(name)
@@ -214,11 +225,11 @@ class Tree:
         mro = self.mro(cls)
         classes = [base for base in mro if isinstance(base, Class)]
         for base in classes:
-            if found := self._follow(base.scope.get(name), via):
+            if found := self.follow(self.bindings(base, name), via):
                 return found
         for base in classes:
-            if attributes := base.set_on_self(name):
-                return list(attributes)
+            if attribute := next(base.set_on_self(name), None):
+                return [attribute]
         if name == "__init__" and constructor(self, cls) is not None:
             return [Variable(name, cls.line, cls.module, cls)]
         if computed := [base.name for base in mro if isinstance(base, Variable)]:
@@ -228,7 +239,7 @@ class Tree:
             )
         return []
 
-    def _follow(self, bindings: Iterable[Binding], via: tuple[object, ...]) -> list[Definition]:
+    def follow(self, bindings: Iterable[Binding], via: tuple[object, ...] = ()) -> list[Definition]:
         found: list[Definition] = []
         for binding in bindings:
             if isinstance(binding, Import):

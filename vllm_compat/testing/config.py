@@ -20,11 +20,21 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_EXPECTED: dict[str, tuple[type | tuple[type, ...], str]] = {
+_Expectations = dict[str, tuple[type | tuple[type, ...], str]]
+_EXPECTED: _Expectations = {
     "lanes": (dict, "a table of lane names and pins"),
+    "check": (dict, "a table"),
     "repository": (str, "a git URL"),
     "torch": (str, 'a version such as "2.13.0"'),
     "dependencies-as-of": ((datetime.date, bool), "a date such as 2027-01-01, or false"),
+}
+_EXPECTED_IN_CHECK: _Expectations = {
+    "paths": (list, "a list of paths"),
+    "exclude": (list, "a list of patterns"),
+    "from": (str, "a vLLM in quotes"),
+    "to": (str, "a vLLM in quotes"),
+    "repo": (str, "a path"),
+    "baseline": (str, "a path"),
 }
 
 
@@ -32,6 +42,7 @@ _EXPECTED: dict[str, tuple[type | tuple[type, ...], str]] = {
 class Config:
     root: Path
     lanes: Mapping[str, str] = field(default_factory=dict)
+    check: Mapping[str, Any] = field(default_factory=dict)
     repository: str = "https://github.com/vllm-project/vllm.git"
     torch: str = TESTED_TORCH
     # True means each pin's own date; False means no limit.
@@ -74,12 +85,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def load_config(path: Path) -> Config:
     table = read_toml(path).get("tool", {}).get("vllm-compat", {})
     where = f"{path}: [tool.vllm-compat]"
-    for key, value in table.items():
-        if key not in _EXPECTED:
-            raise CompatError(f"{where} has no setting {key!r}.{did_you_mean(key, _EXPECTED)}")
-        kind, expected = _EXPECTED[key]
-        if not isinstance(value, kind):
-            raise CompatError(f"{where} expects {key} to be {expected}, found {value!r}.")
+    _validate(table, _EXPECTED, where)
+    _validate(table.get("check", {}), _EXPECTED_IN_CHECK, f"{path}: [tool.vllm-compat.check]")
     for lane, pin in table.get("lanes", {}).items():
         if not re.fullmatch(r"\w[\w.-]*", lane):
             raise CompatError(f"{where} lane {lane!r}: use letters, digits, '.', '_' and '-'.")
@@ -87,3 +94,25 @@ def load_config(path: Path) -> Config:
             raise CompatError(f"{where} expects lane {lane}'s pin in quotes, found {pin!r}.")
     settings = {key.replace("-", "_"): value for key, value in table.items()}
     return Config(path.resolve().parent, **settings)
+
+
+def find_config(*starts: Path) -> Config:
+    """The nearest pyproject.toml with our table, looking upwards from each start in turn."""
+    for start in starts:
+        for folder in (start.absolute(), *start.absolute().parents):
+            path = folder / "pyproject.toml"
+            if os.path.isfile(path) and b"vllm-compat" in path.read_bytes().replace(b"\0", b""):
+                config = load_config(path)
+                if config != Config(config.root):
+                    return config
+    return Config(Path.cwd())
+
+
+def _validate(table: Mapping[str, Any], expectations: _Expectations, where: str) -> None:
+    for key, value in table.items():
+        if key not in expectations:
+            raise CompatError(f"{where} has no setting {key!r}.{did_you_mean(key, expectations)}")
+        kind, expected = expectations[key]
+        items = value if isinstance(value, list) else ()
+        if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
+            raise CompatError(f"{where} expects {key} to be {expected}, found {value!r}.")

@@ -14,7 +14,7 @@ from .config import Config, read_text
 from .secrets import redact
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
-_ARCHIVES = (".whl", ".tar.gz")
+ARCHIVE_SUFFIXES = (".whl", ".tar.gz")
 _MAX_PIN_FILE_BYTES = 64 * 1024
 
 
@@ -93,7 +93,7 @@ def _direct_pin(text: str, config: Config) -> Pin | None:
         if not (path / "vllm" / "__init__.py").is_file():
             raise CompatError(f"Expected a vLLM checkout in {path}, found no vllm/__init__.py.")
         return Checkout(path)
-    return Archive(path) if text.endswith(_ARCHIVES) and os.path.isfile(path) else None
+    return Archive(path) if text.endswith(ARCHIVE_SUFFIXES) and os.path.isfile(path) else None
 
 
 def _path(text: str, config: Config) -> Path:

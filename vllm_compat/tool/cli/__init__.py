@@ -10,6 +10,7 @@ from importlib import import_module
 from ..._errors import CompatError
 
 _COMMANDS = {
+    "check": "show what moving a plugin to another vLLM breaks",
     "info": "show the installed vLLM, and the shape that each adapter picks for it",
 }
 
@@ -31,6 +32,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_arguments(parser)
         status: int = command.run(parser.parse_args(rest))
     except CompatError as error:
+        print(f"vllm-compat: {error}", file=sys.stderr)
+        return 2
+    except ModuleNotFoundError as error:
+        print(
+            f"vllm-compat: {chosen.command} needs {error.name}. Install vllm-compat with its `cli` extra.",
+            file=sys.stderr,
+        )
+        return 2
+    except OSError as error:
         print(f"vllm-compat: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

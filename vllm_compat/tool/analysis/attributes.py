@@ -1,0 +1,169 @@
+"""Evaluates `x.name`, whether it is read, called, written or only asked about."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...outline import Class, Definition, Function, Module, Opaque
+from ...outline.syntax import dotted
+from . import guards
+from .meanings import attribute_value, class_attribute_value, value_of
+from .side import Side, is_upstream
+from .uses import Access, MemberUse
+from .values import (
+    ANY,
+    UNSURE,
+    BuiltinMethod,
+    Const,
+    Instance,
+    Items,
+    Subclass,
+    Super,
+    Table,
+    Value,
+    decided,
+    union,
+)
+
+if TYPE_CHECKING:
+    from .expressions import Evaluator
+
+# What any function has, or gets from functools' wrappers and Triton.
+_FUNCTION_ATTRIBUTES = {"cache_clear", "cache_info", "register", "fn", "fget", "fset", "setter"}
+
+
+class Resolved(NamedTuple):
+    receiver: object
+    owner: Module | Class | Function
+    # None where the source cannot say.
+    found: list[Definition] | None
+
+
+def read(
+    evaluator: Evaluator, node: ast.Attribute, access: Access = "read", *, wanted: bool = True
+) -> Value:
+    receiver = evaluator.value(node.value)
+    known = (
+        evaluator.env.get(dotted(node) or "")
+        if node.attr in evaluator.narrowed_attributes
+        else None
+    )
+    if known is not None:
+        return known
+    if receiver is ANY:
+        return ANY
+    resolved = use(evaluator, node, receiver, node.attr, access)
+    return value(evaluator.side, receiver, resolved, node.attr) if wanted else ANY
+
+
+def write(evaluator: Evaluator, node: ast.Attribute, written: Value) -> None:
+    receiver = evaluator.value(node.value)
+    resolved = use(evaluator, node, receiver, node.attr, "write", written)
+    is_typed = any(isinstance(atom, Instance) for atom in written)
+    evaluator.narrow(
+        node, written if is_typed else value(evaluator.side, receiver, resolved, node.attr)
+    )
+
+
+def use(
+    evaluator: Evaluator,
+    node: ast.expr,
+    receiver: Value,
+    name: str,
+    access: Access,
+    written: Value = (),
+) -> list[Resolved]:
+    """Resolve `name` on each alternative of `receiver`, and report it if vLLM is involved."""
+    side = evaluator.side
+    resolved = [found for atom in receiver if (found := _resolve(side, atom, name))]
+    if evaluator.record is None or not resolved:
+        return resolved
+    # It is missing only if it is missing from all.
+    best = resolved[0] if len(resolved) == 1 else min(resolved, key=lambda each: each.found == [])
+    if best.found is not None and _involves_vllm(side, best.owner):
+        line = (node.end_lineno or node.lineno) if isinstance(node, ast.Attribute) else node.lineno
+        member = MemberUse(
+            node, line, evaluator.setting, best.owner, name, access, best.found, best.receiver
+        )
+        member.written, member.statement = written, evaluator.statement
+        fails = not best.found and access not in {"write", "probe"}
+        evaluator.report(member, "AttributeError", fails=fails)
+        if (
+            access == "write"
+            and best.receiver is best.owner
+            and not isinstance(best.owner, Function)
+        ):
+            for atom in written:
+                if isinstance(atom, Function) and not is_upstream(atom):
+                    evaluator.record.patches[atom] = best.owner, name
+    return resolved
+
+
+def _involves_vllm(side: Side, owner: Module | Class | Function) -> bool:
+    return side.builds_on_vllm(owner) if isinstance(owner, Class) else is_upstream(owner)
+
+
+def _resolve(side: Side, atom: object, name: str) -> Resolved | None:
+    if isinstance(atom, (Instance, Subclass)):
+        return Resolved(atom, atom.cls, side.attribute(atom.cls, name))
+    if isinstance(atom, Module):
+        return Resolved(atom, atom, side.global_named(atom, name))
+    if isinstance(atom, Class):
+        return Resolved(atom, atom, side.attribute(atom, name))
+    if isinstance(atom, Super):
+        return Resolved(atom, atom.cls, side.attribute(atom.cls, name, skip=1))
+    if isinstance(atom, Function) and not atom.owner and not atom.decorators:
+        is_builtin = name in _FUNCTION_ATTRIBUTES or (name.startswith("__") and name != "__init__")
+        return None if is_builtin else Resolved(atom, atom, [])
+    return None
+
+
+def value(side: Side, receiver: Value, resolved: list[Resolved], name: str) -> Value:
+    values = [_value(side, each, name) for each in resolved]
+    if len(values) == len(receiver) == 1:
+        return values[0]
+    owners = [each.receiver for each in resolved]
+    return union([*values, *(_other_value(atom, name) for atom in receiver if atom not in owners)])
+
+
+def _value(side: Side, resolved: Resolved, name: str) -> Value:
+    receiver, owner, found = resolved
+    if isinstance(owner, Module):
+        if name in {"__version__", "__version_tuple__"} and is_upstream(owner):
+            return guards.version_of(side, name)
+        return value_of(side, found or ())
+    if isinstance(owner, Function):
+        return ANY
+    if not found:
+        return _implicit(side, receiver, owner, name)
+    if isinstance(receiver, (Instance, Super)):
+        return attribute_value(side, owner, name, skip=int(isinstance(receiver, Super)))
+    return class_attribute_value(side, owner, found)
+
+
+def _implicit(side: Side, receiver: object, cls: Class, name: str) -> Value:
+    """Members that no class body shows."""
+    if name == "__class__" and isinstance(receiver, Instance):
+        return (Subclass(cls),)
+    if name == "__dataclass_fields__" and is_upstream(cls):
+        return decided(tuple(field for base in side.classes(cls) for field in base.scope.annotated))
+    if name == "__init__" and isinstance(receiver, Super):
+        # A dataclass's generated one.
+        bases = side.classes(cls)[1:2]
+        return (Subclass(bases[0]),) if bases else ANY
+    return ANY
+
+
+def _other_value(atom: object, name: str) -> Value:
+    if isinstance(atom, Opaque):
+        return (Opaque(f"{atom.name}.{name}"),)
+    if isinstance(atom, Const):
+        if atom.value is None:
+            return ()
+        if name == "parameters" and isinstance(atom.value, tuple):
+            return (atom,)
+        return guards.constant_attribute(atom, name) or (BuiltinMethod(atom, name),)
+    if isinstance(atom, (Items, Table)):
+        return (BuiltinMethod(atom, name),)
+    return (UNSURE,) if atom is UNSURE else ANY

@@ -1,0 +1,224 @@
+"""Evaluates a call: whether it binds to what vLLM takes, and what it returns."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...outline import Class, Function, Opaque, Signature
+from ...outline.syntax import last_name
+from ...outline.tree import Unknowable
+from . import attributes, guards, known_calls
+from .binding import Arguments, bind
+from .meanings import attribute_value, result_of
+from .side import Side, is_upstream
+from .uses import CallUse
+from .values import (
+    ANY,
+    UNSURE,
+    BuiltinMethod,
+    Const,
+    Instance,
+    Items,
+    Method,
+    Row,
+    Subclass,
+    Table,
+    Value,
+    text_of,
+    union,
+)
+
+if TYPE_CHECKING:
+    from .expressions import Evaluator
+
+
+class Target(NamedTuple):
+    callee: Function | Class
+    signature: Signature
+    receiver: Class | None = None
+
+
+def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
+    func = node.func
+    if type(func) is ast.Attribute:
+        callee = attributes.read(evaluator, func, "call")
+    else:
+        callee = evaluator.value(func)
+    only = callee[0] if len(callee) == 1 else None
+    if only is not None and (handler := known_calls.handler_for(only)):
+        return handler(evaluator, node)
+    if isinstance(only, BuiltinMethod):
+        return _builtin_method(evaluator, node, only)
+    if callee == ANY and last_name(func) == "setattr":
+        return known_calls.monkeypatch(evaluator, node)
+    if callee is ANY or isinstance(only, Opaque):
+        visit_arguments(evaluator, node)
+        return ANY
+
+    # Only a helper of the plugin's can be a guard, whose answer depends on its arguments.
+    is_helper = wanted and isinstance(only, Function) and not is_upstream(only)
+    args = [evaluator.value_in(arg, last_name(func)) for arg in node.args] if is_helper else []
+    arguments = visit_arguments(evaluator, node, skip=len(args))
+    if is_helper and not args:
+        args = [
+            evaluator.value(k.value) for k in node.keywords if isinstance(k.value, ast.Constant)
+        ]
+    if evaluator.record is not None:
+        report(evaluator, node, callee, arguments)
+    return union(_result(evaluator.side, atom, args) for atom in callee) if wanted else ANY
+
+
+def visit_arguments(evaluator: Evaluator, node: ast.Call, skip: int = 0) -> Arguments:
+    """Visit all but the first `skip` positional ones, and spell out `**` where it is known."""
+    if evaluator.record is None:
+        return Arguments((), ())
+    for arg in node.args[skip:]:
+        if type(arg) is ast.Constant:
+            evaluator.string(arg, last_name(node.func))
+        else:
+            evaluator.visit(arg)
+    spread: list[str] = []
+    is_open = False
+    for keyword in node.keywords:
+        if keyword.arg is None:
+            names, may_have_more = keywords_in(evaluator.value(keyword.value))
+            spread += names
+            is_open |= may_have_more
+        else:
+            evaluator.visit(keyword.value)
+            if keyword.arg.startswith("VLLM_"):
+                evaluator.string(keyword.value, "key", keyword.arg)
+    written = Arguments.written_in(node)
+    if not written.has_more_keywords:
+        return written
+    return written._replace(keywords=(*written.keywords, *spread), has_more_keywords=is_open)
+
+
+def keywords_in(value: Value) -> tuple[list[str], bool]:
+    """The keys that `**value` may pass, and whether it may pass others."""
+    tables = [atom for atom in value if isinstance(atom, Table)]
+    # A key that only some branches add is there because of a test that we could not read.
+    names = frozenset.intersection(*(table.names for table in tables)) if tables else frozenset()
+    is_open = len(tables) < len(value) or any(t.is_open or t.names != names for t in tables)
+    return sorted(names), is_open
+
+
+def change_table(
+    evaluator: Evaluator,
+    node: ast.expr,
+    value: Value,
+    added: Sequence[str] | None = None,
+    removed: Sequence[str] | None = (),
+) -> None:
+    """Keep a local dict's known keys up to date. None stands for keys that we cannot name."""
+    if not (isinstance(node, ast.Name) and any(isinstance(atom, Table) for atom in value)):
+        return
+
+    def changed(table: Table) -> Table:
+        kept = frozenset() if removed is None else table.names.difference(removed)
+        is_open = table.is_open or added is None or removed is None
+        return Table(table.keys, table.values, kept.union(added or ()), is_open)
+
+    evaluator.env[node.id] = tuple(changed(a) if isinstance(a, Table) else a for a in value)
+
+
+def report(evaluator: Evaluator, node: ast.Call, callee: Value, arguments: Arguments) -> None:
+    targets = [target for atom in callee if (target := target_of(evaluator.side, atom))]
+    if not targets:
+        return
+    problems, best = min(
+        ((bind(arguments, t.signature), t) for t in targets), key=lambda p: len(p[0])
+    )
+    if is_upstream(best.callee) or isinstance(best.callee, Class):
+        line = node.func.end_lineno or node.lineno
+        use = CallUse(
+            node,
+            line,
+            evaluator.setting,
+            best.callee,
+            best.signature,
+            arguments,
+            problems,
+            best.receiver,
+        )
+        evaluator.report(use, "TypeError", fails=bool(problems))
+
+
+def target_of(side: Side, atom: object) -> Target | None:
+    if isinstance(atom, Method):
+        return Target(atom.function, atom.function.signature.bound(), atom.receiver)
+    if isinstance(atom, Function):
+        return Target(atom, atom.signature)
+    if isinstance(atom, (Class, Subclass)):
+        return _constructor(side, atom if isinstance(atom, Class) else atom.cls)
+    if isinstance(atom, Instance) and (method := _call_method(side, atom.cls)):
+        return target_of(side, method)
+    return None
+
+
+def _constructor(side: Side, cls: Class) -> Target | None:
+    """None unless vLLM has a say in what it takes."""
+    memo, key = side.memo(cls), ("constructor", cls)
+    if key not in memo:
+        written = side.attribute(cls, "__init__") or []
+        is_own = any(not is_upstream(init) for init in written)
+        try:
+            signature = None if is_own or not side.builds_on_vllm(cls) else side.signature(cls)
+        except Unknowable:
+            signature = None
+        memo[key] = signature and Target(cls, signature, cls)
+    target: Target | None = memo[key]
+    return target
+
+
+def _call_method(side: Side, cls: Class) -> Method | None:
+    is_layer = any(isinstance(b, Opaque) and b.name.endswith("nn.Module") for b in side.mro(cls))
+    name = "forward" if is_layer and not side.attribute(cls, "__call__") else "__call__"
+    method = attribute_value(side, cls, name)[0]
+    return method if isinstance(method, Method) else None
+
+
+def _result(side: Side, atom: object, args: Sequence[Value]) -> Value:
+    if isinstance(atom, Class):
+        return (Instance(atom, is_exact=True),)
+    if isinstance(atom, Subclass):
+        return (Instance(atom.cls),)
+    if isinstance(atom, Instance):
+        atom = _call_method(side, atom.cls)
+    if isinstance(atom, Method):
+        return result_of(side, atom.function, atom.receiver)
+    if isinstance(atom, Function):
+        return result_of(side, atom, None, args)
+    return (UNSURE,) if atom is UNSURE else ANY
+
+
+def _builtin_method(evaluator: Evaluator, node: ast.Call, method: BuiltinMethod) -> Value:
+    receiver, name = method.receiver, method.name
+    args = [evaluator.value_in(arg, name) for arg in node.args]
+    arguments = visit_arguments(evaluator, node, skip=len(args))
+    if isinstance(receiver, Const):
+        return guards.string_method(receiver, name, args)
+    if name == "copy":
+        return (receiver,)
+    if isinstance(receiver, Items):
+        return receiver.element if name in {"pop", "popleft"} else ANY
+    if isinstance(node.func, ast.Attribute):
+        key = text_of(args[0]) if args else None
+        keys = [key] if key else None
+        if name == "update":
+            names, is_open = keywords_in(args[0]) if args else ([], False)
+            change_table(evaluator, node.func.value, (receiver,), [*names, *arguments.keywords])
+            if is_open or arguments.has_more_keywords:
+                change_table(evaluator, node.func.value, evaluator.value(node.func.value))
+        elif name == "setdefault":
+            change_table(evaluator, node.func.value, (receiver,), keys)
+        elif name in {"pop", "clear"}:
+            change_table(evaluator, node.func.value, (receiver,), (), keys)
+    views = {"keys": receiver.keys, "values": receiver.values}
+    if name == "items":
+        return (Items((Row((receiver.keys, receiver.values)),)),)
+    if name in views:
+        return (Items(views[name]),)
+    return receiver.values if name in {"get", "pop", "setdefault"} else ANY

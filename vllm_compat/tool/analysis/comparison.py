@@ -1,0 +1,84 @@
+"""One of the plugin's files on the new vLLM, with what it meant on the old one at hand."""
+
+from __future__ import annotations
+
+import ast
+from functools import cached_property
+from typing import TypeVar
+
+from ...outline import Class, Function, Module
+from ..findings import Finding, Severity, Span
+from .side import Side
+from .uses import CATCH_ALL, MemberUse, Use
+from .walk import Walk
+
+_Use = TypeVar("_Use", bound=Use)
+
+
+class Comparison:
+    """The old side is walked only where a rule asks, which is where the new side has a fault."""
+
+    def __init__(self, old: Side | None, new: Side, module: Module) -> None:
+        self.old = old
+        self.new = new
+        self.module = module
+        self.record = Walk(new, module).run()
+        self._old_uses: dict[tuple[ast.AST, type], Use] = {}
+        self._indexed = 0
+
+    @cached_property
+    def _old_walk(self) -> Walk | None:
+        return Walk(self.old, self.module) if self.old else None
+
+    def before(self, use: _Use) -> _Use | None:
+        """The same place on the old vLLM; None if it was not reached, or not understood."""
+        if self._old_walk is None:
+            return None
+        uses = self._old_walk.run(use.line if use.setting.function else 0).uses
+        self._old_uses.update({(old.node, type(old)): old for old in uses[self._indexed :]})
+        self._indexed = len(uses)
+        found = self._old_uses.get((use.node, type(use)))
+        return found if isinstance(found, type(use)) else None
+
+    def ran_before(self, use: Use) -> bool:
+        """False where a guard kept the old vLLM from this place, or there is no old vLLM."""
+        self.before(use)
+        return self._old_walk is not None and not self._old_walk.record.is_dead(use.node)
+
+    def old_owner(self, use: MemberUse) -> Module | Class | Function | None:
+        before = self.before(use)
+        if before:
+            return before.owner
+        return self.old.counterpart(use.owner) if self.old else None
+
+    def finding(
+        self,
+        use: Use,
+        severity: Severity,
+        symbol: str,
+        change: str,
+        detail: str = "",
+        hint: str = "",
+        *,
+        line: int | None = None,
+        bodies: tuple[Span, Span] | None = None,
+    ) -> Finding:
+        notes = [detail] if detail else []
+        if use.setting.is_doubtful and severity != "review":
+            severity = "review"
+            notes.append("It is under a version guard that this vLLM's number does not settle")
+        elif severity == "break" and CATCH_ALL in use.setting.caught:
+            severity = "silent"
+            notes.append("A broad `except` hides the error")
+        elif self.old and severity == "break" and not self.ran_before(use):
+            notes.append("A guard keeps the old vLLM from this branch, but not the new one")
+        statement = getattr(use, "statement", None) or use.node
+        first_line = getattr(statement, "lineno", use.line)
+        path, site = self.module.path, line or use.line
+        return Finding(
+            "", severity, path, site, symbol, change, ". ".join(notes), hint, bodies, first_line
+        )
+
+    @property
+    def is_gone(self) -> str:
+        return "is gone" if self.old else "does not exist"

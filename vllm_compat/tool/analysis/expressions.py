@@ -1,0 +1,380 @@
+"""Evaluates expressions, and reports each use of vLLM that it passes."""
+
+from __future__ import annotations
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from ...outline import Function, Module
+from ...outline.syntax import dotted, last_name
+from . import attributes, calls, guards, narrowing
+from .meanings import attribute_value, global_value, result_of
+from .side import Side
+from .uses import Record, Setting, StringUse, UnpackUse, Use
+from .values import (
+    ANY,
+    UNSURE,
+    Const,
+    Instance,
+    Items,
+    Method,
+    Row,
+    Table,
+    Value,
+    constant,
+    elements,
+    union,
+)
+
+Env = dict[str, Value]
+_STRING_PREFIXES = ("vllm", "VLLM_")
+
+
+class Evaluator(ABC):
+    # None while a value is only being looked up, so that nothing is reported twice.
+    record: Record | None = None
+
+    def __init__(self, side: Side, module: Module, setting: Setting) -> None:
+        self.side = side
+        self.module = module
+        self.setting = setting
+        # Local variables, and dotted names such as `self.spec` whose value is known here.
+        self.env: Env = {}
+        self.narrowed_attributes: set[str] = set()
+        self.statement: ast.stmt | None = None
+        # Exceptions that vLLM's absence of something raises here, and those that it could have.
+        self.raised: set[str] = set()
+        self.risked: set[str] = set()
+
+    @abstractmethod
+    def name(self, node: ast.Name) -> Value: ...
+
+    def global_name(self, name: str) -> Value:
+        return global_value(self.side, self.module, name)
+
+    def report(self, use: Use, exception: str = "", *, fails: bool = False) -> None:
+        if self.record is not None:
+            self.record.uses.append(use)
+            (self.raised if fails else self.risked).add(exception)
+
+    def value(self, node: ast.expr) -> Value:
+        handler = _VALUES.get(type(node))
+        if handler is None:
+            self.visit_children(node)
+            return ANY
+        return handler(self, node)
+
+    def visit(self, node: ast.expr) -> None:
+        """Like `value`, but spares working out a result that nobody wants."""
+        kind = type(node)
+        if kind is ast.Name or self.record is None:
+            return
+        if kind is ast.Attribute:
+            attributes.read(self, node, wanted=False)  # type: ignore[arg-type]
+        elif kind is ast.Call:
+            calls.call(self, node, wanted=False)  # type: ignore[arg-type]
+        elif kind is ast.Constant:
+            self.string(node, "")
+        elif kind in _NEED_VALUES:
+            _VALUES[kind](self, node)
+        else:
+            self.visit_children(node)
+
+    def visit_children(self, node: ast.AST) -> None:
+        for name in node._fields:
+            child = getattr(node, name)
+            if isinstance(child, ast.expr):
+                self.visit(child)
+            elif type(child) is list:
+                for item in child:
+                    if isinstance(item, ast.expr):
+                        self.visit(item)
+
+    def string(self, node: ast.expr, context: str, text: object = None) -> None:
+        """Report a string that may name something of vLLM's."""
+        if text is None and type(node) is ast.Constant:
+            text = node.value
+        if type(text) is str and text.startswith(_STRING_PREFIXES):
+            self.report(StringUse(node, node.lineno, self.setting, text, context))
+
+    def value_in(self, node: ast.expr, context: str) -> Value:
+        """`value`, for a place that gives a string a meaning."""
+        if type(node) is ast.Constant:
+            self.string(node, context)
+            return (Const(node.value),)
+        return self.value(node)
+
+    def skip(self, nodes: Sequence[ast.stmt] | Sequence[ast.expr]) -> None:
+        if nodes and self.record is not None:
+            first, last = nodes[0], nodes[-1]
+            decorators = getattr(first, "decorator_list", None)
+            start = (decorators[0].lineno, 0) if decorators else (first.lineno, first.col_offset)
+            self.record.dead.append((start, self.end_of(last)))
+
+    def end_of(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
+        return node.end_lineno or 0, node.end_col_offset or 0
+
+    @contextmanager
+    def branch(self, test: ast.expr, answer: Value, holds: bool) -> Iterator[None]:
+        """Inside it, `test` is known to be true or false. The caller saves `env`."""
+        setting = self.setting
+        if UNSURE in answer:
+            self.setting = Setting(setting.function, setting.caught, is_doubtful=True)
+        narrowing.assume(self, test, holds)
+        yield
+        self.setting = setting
+
+    def narrow(self, target: ast.expr, value: Value) -> None:
+        if name := dotted(target):
+            self.env[name] = value
+            if isinstance(target, ast.Attribute):
+                self.narrowed_attributes.add(target.attr)
+
+    def assign(self, target: ast.expr, value: Value) -> None:
+        if isinstance(target, ast.Name):
+            self.env[target.id] = value
+            if self.narrowed_attributes:
+                prefix = target.id + "."
+                for name in [name for name in self.env if name.startswith(prefix)]:
+                    del self.env[name]
+        elif isinstance(target, (ast.Tuple, ast.List)):
+            self._unpack(target, value)
+        elif isinstance(target, ast.Attribute):
+            attributes.write(self, target, value)
+        elif isinstance(target, ast.Subscript):
+            self._store_item(target)
+        elif isinstance(target, ast.Starred):
+            self.assign(target.value, ANY)
+
+    def _unpack(self, target: ast.Tuple | ast.List, value: Value) -> None:
+        parts = target.elts
+        row = value[0] if len(value) == 1 and isinstance(value[0], Row) else None
+        if row is None or any(isinstance(part, ast.Starred) for part in parts):
+            values: Sequence[Value] = [ANY if row else elements(value)] * len(parts)
+        else:
+            if row.source:
+                self.report(UnpackUse(target, target.lineno, self.setting, row, len(parts)))
+            values = row.items if len(row.items) == len(parts) else [ANY] * len(parts)
+        for part, item in zip(parts, values, strict=True):
+            self.assign(part, item)
+
+    def _store_item(self, target: ast.Subscript) -> None:
+        container = self.value(target.value)
+        is_stub = last_name(target.value) == "modules"
+        key = constant(self.value_in(target.slice, "modules" if is_stub else "store"))
+        name = key.value if key and isinstance(key.value, str) else None
+        calls.change_table(self, target.value, container, added=[name] if name else None)
+
+    def iterate(self, node: ast.expr) -> Value:
+        value = self.value(node)
+        if len(value) == 1 and isinstance(value[0], Instance):
+            value = self._special(value[0], "__iter__")
+        return elements(value)
+
+    def _special(self, instance: Instance, method: str) -> Value:
+        found = attribute_value(self.side, instance.cls, method)
+        return union(
+            result_of(self.side, m.function, m.receiver) if isinstance(m, Method) else ANY
+            for m in found
+        )
+
+    def _constant(self, node: ast.Constant) -> Value:
+        return self.value_in(node, "")
+
+    def _subscript(self, node: ast.Subscript) -> Value:
+        container = self.value(node.value)
+        if container == ANY:
+            if type(node.slice) is ast.Constant:
+                self.string(node.slice, "load")
+            else:
+                self.visit(node.slice)
+            return ANY
+        index = self.value_in(node.slice, "load")
+        return union(self._item(atom, node.slice, index) for atom in container)
+
+    def _item(self, atom: object, node: ast.expr, index: Value) -> Value:
+        position = constant(index)
+        if isinstance(atom, Table):
+            return atom.values
+        if isinstance(atom, Const) or atom is UNSURE:
+            return guards.fold(
+                lambda whole, i: whole[slice(*i) if type(i) is tuple else i], (atom,), index
+            )
+        if isinstance(atom, Row) and position and type(position.value) is int:
+            is_inside = -len(atom.items) <= position.value < len(atom.items)
+            return atom.items[position.value] if is_inside else ANY
+        if isinstance(atom, (Items, Row)):
+            each = elements((atom,))
+            return (Items(each),) if isinstance(node, ast.Slice) else each
+        if isinstance(atom, Instance):
+            return self._special(atom, "__getitem__")
+        # `kernel[grid](...)` launches a Triton kernel with the kernel's own parameters.
+        return (atom,) if isinstance(atom, Function) and "jit" in atom.decorators else ANY
+
+    def _slice(self, node: ast.Slice) -> Value:
+        parts = (node.lower, node.upper, node.step)
+        return (Row(tuple(self.value(part) if part else (Const(None),) for part in parts)),)
+
+    def _tuple(self, node: ast.Tuple) -> Value:
+        items = tuple(map(self.value, node.elts))
+        return ANY if any(type(item) is ast.Starred for item in node.elts) else (Row(items),)
+
+    def _list(self, node: ast.List | ast.Set) -> Value:
+        return (Items(union([self.value(item) for item in node.elts])),)
+
+    def _dict(self, node: ast.Dict) -> Value:
+        names, values, is_open = set(), [], False
+        for key_node, value_node in zip(node.keys, node.values, strict=True):
+            key = constant(self.value_in(key_node, "key")) if key_node else None
+            value = self.value(value_node)
+            if key and isinstance(key.value, str):
+                names.add(key.value)
+                values.append(value)
+            elif key_node is None:
+                spread, is_spread_open = calls.keywords_in(value)
+                names.update(spread)
+                is_open |= is_spread_open
+            else:
+                is_open = True
+                values.append(value)
+        return (Table(ANY, union(values), frozenset(names), is_open),)
+
+    def _comprehension(
+        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+    ) -> Value:
+        outer, self.env = self.env, dict(self.env)
+        for generator in node.generators:
+            self.assign(generator.target, self.iterate(generator.iter))
+            for test in generator.ifs:
+                self.visit(test)
+                narrowing.assume(self, test, True)
+        if isinstance(node, ast.DictComp):
+            result: Value = (Table(self.value(node.key), self.value(node.value)),)
+        else:
+            result = (Items(self.value(node.elt)),)
+        self.env = outer
+        return result
+
+    def _lambda(self, node: ast.Lambda) -> Value:
+        outer = self.env
+        args = node.args
+        named = (*args.posonlyargs, *args.args, *args.kwonlyargs, args.vararg, args.kwarg)
+        self.env = {**outer, **{arg.arg: ANY for arg in named if arg}}
+        self.visit(node.body)
+        self.env = outer
+        return ANY
+
+    def _conditional(self, node: ast.IfExp) -> Value:
+        answer = self.value(node.test)
+        verdict, outer, values = guards.truth(answer), self.env, []
+        for holds, arm in ((True, node.body), (False, node.orelse)):
+            if verdict is (not holds):
+                self.skip([arm])
+                continue
+            self.env = dict(outer)
+            with self.branch(node.test, answer, holds):
+                values.append(self.value(arm))
+        self.env = outer
+        const = constant(values[0]) if verdict is not None else None
+        return (Const(const.value, decides=True),) if const else union(values)
+
+    def _boolean(self, node: ast.BoolOp) -> Value:
+        goes_on = isinstance(node.op, ast.And)
+        outer, setting, values = self.env, self.setting, []
+        self.env = dict(outer)
+        for index, operand in enumerate(node.values, 1):
+            value = self.value(operand)
+            verdict = guards.truth(value)
+            if verdict is (not goes_on):
+                # Whatever came before, the whole has this truth.
+                self.skip(node.values[index:])
+                values = [value]
+                break
+            if verdict is None or index == len(node.values):
+                values.append(value)
+            if UNSURE in value:
+                self.setting = Setting(setting.function, setting.caught, is_doubtful=True)
+            narrowing.assume(self, operand, goes_on)
+        walrus = {
+            name: value for name, value in self.env.items() if name not in outer and "." not in name
+        }
+        self.env, self.setting = outer, setting
+        if walrus and any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
+            outer.update(walrus)
+        return union(values)
+
+    def _unary(self, node: ast.UnaryOp) -> Value:
+        value = self.value(node.operand)
+        if isinstance(node.op, ast.Not):
+            return guards.fold(lambda operand: not operand, value)
+        return guards.fold(lambda n: -n, value) if isinstance(node.op, ast.USub) else ANY
+
+    def _compare(self, node: ast.Compare) -> Value:
+        values = [self._compared(operand) for operand in (node.left, *node.comparators)]
+        if ANY in values and not any(UNSURE in value for value in values):
+            return ANY
+        answers = [
+            guards.compare(*step) for step in zip(node.ops, values, values[1:], strict=False)
+        ]
+        return guards.fold(lambda *each: all(each), *answers)
+
+    def _compared(self, node: ast.expr) -> Value:
+        if isinstance(node, (ast.List, ast.Set, ast.Tuple)):
+            return (Row(tuple(self.value_in(item, "compare") for item in node.elts)),)
+        return self.value_in(node, "compare")
+
+    def _binary(self, node: ast.BinOp) -> Value:
+        if not isinstance(node.op, ast.Add):
+            self.visit(node.left)
+            self.visit(node.right)
+            return ANY
+        left, right = self.value_in(node.left, "part"), self.value_in(node.right, "part")
+        if isinstance(left[0], Items):
+            return (Items(union([elements(left), elements(right)])),)
+        return guards.fold(lambda a, b: a + b, left, right)
+
+    def _formatted(self, node: ast.JoinedStr) -> Value:
+        parts = [
+            self.value(part.value)
+            if isinstance(part, ast.FormattedValue)
+            else self.value_in(part, "part")
+            for part in node.values
+        ]
+        return guards.fold(lambda *each: "".join(each), *parts)
+
+    def _walrus(self, node: ast.NamedExpr) -> Value:
+        value = self.value(node.value)
+        self.assign(node.target, value)
+        return value
+
+
+_VALUES: dict[type, Callable[[Evaluator, Any], Value]] = {
+    ast.Name: lambda evaluator, node: evaluator.name(node),
+    ast.Attribute: lambda evaluator, node: attributes.read(evaluator, node),
+    ast.Call: lambda evaluator, node: calls.call(evaluator, node),
+    ast.Await: lambda evaluator, node: evaluator.value(node.value),
+    ast.Constant: Evaluator._constant,
+    ast.Subscript: Evaluator._subscript,
+    ast.Slice: Evaluator._slice,
+    ast.Tuple: Evaluator._tuple,
+    ast.List: Evaluator._list,
+    ast.Set: Evaluator._list,
+    ast.Dict: Evaluator._dict,
+    ast.ListComp: Evaluator._comprehension,
+    ast.SetComp: Evaluator._comprehension,
+    ast.GeneratorExp: Evaluator._comprehension,
+    ast.DictComp: Evaluator._comprehension,
+    ast.Lambda: Evaluator._lambda,
+    ast.IfExp: Evaluator._conditional,
+    ast.BoolOp: Evaluator._boolean,
+    ast.UnaryOp: Evaluator._unary,
+    ast.Compare: Evaluator._compare,
+    ast.BinOp: Evaluator._binary,
+    ast.JoinedStr: Evaluator._formatted,
+    ast.NamedExpr: Evaluator._walrus,
+}
+# These bind names, rule branches out, or give their strings a meaning.
+_NEED_VALUES = _VALUES.keys() - {ast.Await, ast.Slice, ast.Tuple, ast.List, ast.Set, ast.UnaryOp}

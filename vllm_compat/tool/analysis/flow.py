@@ -1,0 +1,331 @@
+"""Walks statements in order, down only the branches that can run on this vLLM."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...outline import Function, Module
+from ...outline.definitions import Import
+from ...outline.scope import imports, type_checking_blocks
+from ...outline.syntax import last_name
+from ...outline.tree import Unknowable
+from . import calls, guards, handlers, narrowing
+from .annotations import annotated
+from .expressions import Env, Evaluator
+from .meanings import parameter_values, value_of
+from .side import Side
+from .uses import ImportUse, Record, Setting
+from .values import ANY, UNSURE, Const, Items, Table, Value, constant, union
+
+_NEVER_RETURN = {"skip", "exit", "_exit", "fail", "assert_never", "skipTest"}
+
+
+class Flow(Evaluator):
+    record: Record
+
+    def __init__(self, side: Side, module: Module, setting: Setting, record: Record) -> None:
+        super().__init__(side, module, setting)
+        self.record = record
+        self.wants_result = False
+        self.returned: list[Value] = []
+        # How many branches around this statement a guard has chosen.
+        self._chosen = 0
+
+    def name(self, node: ast.Name) -> Value:
+        return self.env.get(node.id) or self.global_name(node.id)
+
+    def block(self, body: Sequence[ast.stmt]) -> bool:
+        """Whether control can reach its end."""
+        setting = self.setting
+        for index, node in enumerate(body, 1):
+            self.statement = node
+            handler = _STATEMENTS.get(type(node))
+            if handler is None:
+                self.visit_children(node)
+            elif handler(self, node) is False:
+                self.skip(body[index:])
+                self.setting = setting
+                return False
+        self.setting = setting
+        return True
+
+    def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
+        self.env[node.name] = ANY
+
+    def _expression(self, node: ast.Expr) -> bool:
+        # A string that stands alone is a docstring.
+        if type(node.value) is not ast.Constant:
+            self.visit(node.value)
+        call = node.value
+        return not (
+            isinstance(call, ast.Call) and last_name(call) in _NEVER_RETURN and _is_an_exit(call)
+        )
+
+    def _assign(self, node: ast.Assign) -> None:
+        value = self._promoted(self.value(node.value))
+        for target in node.targets:
+            self.assign(target, value)
+
+    def _annotated_assign(self, node: ast.AnnAssign) -> None:
+        value = self._promoted(self.value(node.value)) if node.value else ANY
+        function = self.setting.function
+        declared = annotated(self.side, node.annotation, function) if function else ANY
+        is_vague = all(isinstance(atom, (str, Const)) or type(atom) is Items for atom in value)
+        if isinstance(value[0], Table) and isinstance(declared[0], Table):
+            value = (replace(value[0], keys=declared[0].keys, values=declared[0].values),)
+        if node.value or isinstance(node.target, ast.Name):
+            self.assign(node.target, declared if is_vague and declared != ANY else value)
+
+    def _promoted(self, value: Value) -> Value:
+        """A literal that a guard has chosen decides as the guard did."""
+        const = constant(value) if self._chosen else None
+        return (Const(const.value, decides=True),) if const else value
+
+    def _augmented_assign(self, node: ast.AugAssign) -> None:
+        current = self.value(node.target)
+        self.visit(node.value)
+        if isinstance(node.target, ast.Name):
+            self.env[node.target.id] = current if isinstance(current[0], Items) else ANY
+
+    def _delete(self, node: ast.Delete) -> None:
+        for target in node.targets:
+            if isinstance(target, ast.Subscript):
+                key = constant(self.value_in(target.slice, "load"))
+                removed = [str(key.value)] if key else None
+                calls.change_table(self, target.value, self.value(target.value), (), removed)
+            else:
+                self.visit(target)
+
+    def _return(self, node: ast.Return) -> bool:
+        if node.value and self.wants_result:
+            self.returned.append(self._promoted(self.value(node.value)))
+        elif node.value:
+            self.visit(node.value)
+        return False
+
+    def _leave(self, node: ast.Raise | ast.Continue | ast.Break) -> bool:
+        self.visit_children(node)
+        return False
+
+    def _assert(self, node: ast.Assert) -> bool:
+        answer = self.value(node.test)
+        if node.msg:
+            self.visit(node.msg)
+        narrowing.assume(self, node.test, True)
+        return guards.truth(answer) is not False
+
+    def _if(self, node: ast.If) -> bool:
+        if typed := type_checking_blocks(node):
+            for statement in typed[0]:
+                if isinstance(statement, (ast.Import, ast.ImportFrom)):
+                    self._import(statement, is_typing_only=True)
+            return self.block(typed[1])
+        answer = self.value(node.test)
+        verdict, before, ends = guards.truth(answer), self.env, []
+        self._chosen += verdict is not None
+        for holds, body in ((True, node.body), (False, node.orelse)):
+            if verdict is (not holds):
+                self.skip(body)
+                continue
+            self.env = dict(before)
+            with self.branch(node.test, answer, holds):
+                if self.block(body):
+                    ends.append(self.env)
+        # After a guard's early return, the rest is that guard's other branch.
+        is_early_exit = verdict is not None and self.wants_result
+        self._chosen -= verdict is not None and not is_early_exit
+        if UNSURE in answer and len(ends) == 1:
+            self.setting = replace(self.setting, is_doubtful=True)
+        return self.join(ends)
+
+    def join(self, ends: Sequence[Env]) -> bool:
+        """Go on with what holds at the end of any of these paths; False if there is none."""
+        if len(ends) == 1:
+            self.env = ends[0]
+        elif ends:
+            joined = dict(ends[0])
+            for env in ends[1:]:
+                for name, value in env.items():
+                    known = joined.get(name)
+                    if known is not value:
+                        joined[name] = union([known, value]) if known else value
+            if self.narrowed_attributes:
+                for name in [n for n in joined if "." in n and not all(n in env for env in ends)]:
+                    del joined[name]
+            self.env = joined
+        return bool(ends)
+
+    def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
+        before, self.env = self.env, dict(self.env)
+        if isinstance(node, ast.While):
+            self.visit(node.test)
+        else:
+            self.assign(node.target, self.iterate(node.iter))
+        self.block(node.body)
+        self.join([before, self.env])
+        self.block(node.orelse)
+
+    def _with(self, node: ast.With | ast.AsyncWith) -> bool:
+        setting, caught = self.setting, set()
+        for item in node.items:
+            if item.optional_vars:
+                self.assign(item.optional_vars, self.value(item.context_expr))
+            else:
+                self.visit(item.context_expr)
+            caught |= handlers.swallowed_by(item.context_expr)
+        if caught:
+            self.setting = replace(setting, caught=setting.caught | caught)
+        reaches_end = self.block(node.body)
+        self.setting = setting
+        return reaches_end or bool(caught)
+
+    def _try(self, node: ast.Try) -> bool:
+        return self.attempt(node)[0]
+
+    def attempt(self, node: ast.Try) -> tuple[bool, dict[int, bool | None]]:
+        """Whether control passes a `try`, and whether its body (0) and each handler run."""
+        setting, before, outer = self.setting, self.env, (self.raised, self.risked)
+        self.env, self.raised, self.risked = dict(before), set(), set()
+        self.setting = inside = replace(setting, caught=setting.caught | handlers.handled_by(node))
+        completes = True
+        for index, statement in enumerate(node.body, 1):
+            completes = self.block([statement])
+            if not completes or handlers.ends_the_attempt(self.raised, inside):
+                self.skip(node.body[index:])
+                break
+        verdicts = handlers.verdicts(node, self.raised, self.risked)
+        self.setting, (self.raised, self.risked) = setting, outer
+        tried, ends = self.env, []
+        if verdicts[0] is False or not completes:
+            self.skip(node.orelse)
+        elif self.block(node.orelse):
+            ends.append(self.env)
+        for index, handler in enumerate(node.handlers, 1):
+            if verdicts[index] is False:
+                self.skip(handler.body)
+                continue
+            self.join([dict(before), tried])
+            if handler.type:
+                self.visit(handler.type)
+            if handler.name:
+                self.env[handler.name] = ANY
+            self._chosen += bool(verdicts[index])
+            if self.block(handler.body):
+                ends.append(self.env)
+            self._chosen -= bool(verdicts[index])
+        passes = self.join(ends)
+        if verdicts[0] and node.handlers:
+            changed = {name for name, value in self.env.items() if before.get(name) is not value}
+            self._chosen += 1
+            self.env.update({name: self._promoted(self.env[name]) for name in changed})
+            self._chosen -= 1
+        return self.block(node.finalbody) and passes, verdicts
+
+    def _match(self, node: ast.Match) -> None:
+        self.visit(node.subject)
+        before = self.env
+        ends = [before]
+        for case in node.cases:
+            self.env = dict(before)
+            self.narrow(node.subject, ANY)
+            for part in ast.walk(case.pattern):
+                if isinstance(part, ast.MatchValue):
+                    self.visit(part.value)
+                elif captured := getattr(part, "name", None):
+                    self.env[captured] = ANY
+            if case.guard:
+                self.visit(case.guard)
+            if self.block(case.body):
+                ends.append(self.env)
+        self.join(ends)
+
+    def _import(self, node: ast.Import | ast.ImportFrom, *, is_typing_only: bool = False) -> None:
+        pairs = zip(node.names, imports(node, self.module), strict=True)
+        for alias, (name, imported) in pairs:
+            wanted = Import(alias.name, None) if isinstance(node, ast.Import) else imported
+            if wanted.module.partition(".")[0] != "vllm":
+                self.risked.add(handlers.FOREIGN_IMPORT)
+            elif not self._report_import(node, alias, wanted, is_typing_only):
+                self.env.update({name: ANY for name, _ in imports(node, self.module)})
+                return
+            if self.setting.function:
+                try:
+                    self.env[name] = value_of(self.side, self.side.follow([imported]))
+                except Unknowable:
+                    self.env[name] = ANY
+            else:
+                self.env.pop(name, None)
+
+    def _report_import(
+        self, node: ast.stmt, alias: ast.alias, wanted: Import, is_typing_only: bool
+    ) -> bool:
+        """Whether its module exists."""
+        module, name = self.side.module(wanted.module), wanted.name
+        if module is None or name in {None, "*"}:
+            place: ast.stmt | ast.alias = node if isinstance(node, ast.ImportFrom) else alias
+            use = ImportUse(
+                place, place.lineno, self.setting, wanted.module, None, not module, is_typing_only
+            )
+            self.report(use, "ModuleNotFoundError", fails=module is None)
+        else:
+            is_missing = (
+                isinstance(module, Module) and self.side.global_named(module, str(name)) == []
+            )
+            use = ImportUse(
+                alias, alias.lineno, self.setting, wanted.module, name, is_missing, is_typing_only
+            )
+            self.report(use, "ImportError", fails=is_missing)
+        return module is not None
+
+
+def _is_an_exit(call: ast.Call) -> bool:
+    owner = last_name(call.func.value) if isinstance(call.func, ast.Attribute) else ""
+    return owner in {"pytest", "sys", "os", "typing"} or last_name(call) in {
+        "skipTest",
+        "assert_never",
+    }
+
+
+def run_helper(side: Side, function: Function, args: Sequence[Value]) -> Value:
+    """What a function returns for these first arguments."""
+    flow = Flow(side, function.module, Setting(function), Record())
+    flow.wants_result = True
+    flow.env = parameter_values(side, function)
+    flow.env.update(zip(function.signature.names, args, strict=False))
+    falls_off_the_end = flow.block(function.node.body)
+    return union([*flow.returned, *([ANY] * falls_off_the_end)])
+
+
+def judge_at_module_level(
+    side: Side, module: Module, node: ast.If | ast.Try
+) -> dict[int, bool | None]:
+    """Whether each block of a statement outside any function runs."""
+    flow = Flow(side, module, Setting(), Record())
+    if isinstance(node, ast.Try):
+        return flow.attempt(node)[1]
+    verdict = guards.truth(flow.value(node.test))
+    return {} if verdict is None else {0: verdict, 1: not verdict}
+
+
+_STATEMENTS: dict[type, Callable[[Flow, Any], bool | None]] = {
+    ast.Expr: Flow._expression,
+    ast.Assign: Flow._assign,
+    ast.AnnAssign: Flow._annotated_assign,
+    ast.AugAssign: Flow._augmented_assign,
+    ast.Delete: Flow._delete,
+    ast.Return: Flow._return,
+    ast.Assert: Flow._assert,
+    ast.If: Flow._if,
+    ast.Match: Flow._match,
+    **dict.fromkeys((ast.Raise, ast.Continue, ast.Break), Flow._leave),
+    **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), Flow._loop),
+    **dict.fromkeys((ast.With, ast.AsyncWith), Flow._with),
+    **dict.fromkeys((ast.Try, getattr(ast, "TryStar", ast.Try)), Flow._try),
+    **dict.fromkeys((ast.Import, ast.ImportFrom), Flow._import),
+    **dict.fromkeys(
+        (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), lambda flow, node: flow.define(node)
+    ),
+}

@@ -1,0 +1,97 @@
+"""Evaluates one expression of a function, without walking all of the function."""
+
+from __future__ import annotations
+
+import ast
+
+from ...outline import Function, Module
+from ...outline.scope import imports
+from ...outline.syntax import assignments, statements
+from ...outline.tree import Unknowable
+from .annotations import annotated
+from .expressions import Evaluator
+from .meanings import parameter_values, value_of
+from .side import Side
+from .uses import Setting
+from .values import ANY, Const, Row, Value, union
+
+
+class LazyFrame(Evaluator):
+    """A local variable has the values of all its assignments, worked out when it is read."""
+
+    def __init__(self, side: Side, module: Module, function: Function | None) -> None:
+        super().__init__(side, module, Setting(function))
+        self._function = function
+
+    def name(self, node: ast.Name) -> Value:
+        name, function = node.id, self._function
+        if name in self.env:
+            return self.env[name]
+        if function is None:
+            return self.global_name(name)
+        memo, key = self.side.memo(function), ("local", function, name)
+        if key not in memo:
+            memo[key] = ANY
+            memo[key] = self._local(function, name)
+        value: Value = memo[key]
+        return value
+
+    def _local(self, function: Function, name: str) -> Value:
+        if name in function.signature.names:
+            value = parameter_values(self.side, function, only=name)[name]
+            if value != ANY:
+                return value
+        values = [
+            self._bound_by(statement, name)
+            for statement in _binders(self.side, function).get(name, ())
+        ]
+        if not values:
+            return ANY if name in function.signature.names else self.global_name(name)
+        # Which assignment ran last is unknown, so no literal is certain.
+        return union(ANY if isinstance(a, Const) and not a.decides else (a,) for a in union(values))
+
+    def _bound_by(self, statement: ast.stmt, name: str) -> Value:
+        if isinstance(statement, ast.AnnAssign) and self._function:
+            return annotated(self.side, statement.annotation, self._function)
+        if isinstance(statement, (ast.Import, ast.ImportFrom)):
+            bindings = [
+                binding for bound, binding in imports(statement, self.module) if bound == name
+            ]
+            try:
+                return value_of(self.side, self.side.follow(bindings))
+            except Unknowable:
+                return ANY
+        if isinstance(statement, ast.For):
+            return _part(statement.target, self.iterate(statement.iter), name)
+        if isinstance(statement, ast.Assign):
+            value = self.value(statement.value)
+            return union(_part(target, value, name) for target in statement.targets)
+        return ANY
+
+
+def _part(target: ast.expr, value: Value, name: str) -> Value:
+    if isinstance(target, ast.Name):
+        return value if target.id == name else ()
+    if isinstance(target, ast.Tuple) and len(value) == 1 and isinstance(row := value[0], Row):
+        if len(row.items) == len(target.elts):
+            return tuple(
+                a for pair in zip(target.elts, row.items, strict=True) for a in _part(*pair, name)
+            )
+        return ANY
+    return ANY if isinstance(target, ast.Tuple) else ()
+
+
+def _binders(side: Side, function: Function) -> dict[str, list[ast.stmt]]:
+    """The statements that bind each of its local names."""
+    memo, key = side.memo(function), ("binders", function)
+    if key not in memo:
+        memo[key] = {}
+        for statement in statements(function.node.body):
+            if isinstance(statement, (ast.Import, ast.ImportFrom)):
+                names = [name for name, _ in imports(statement, function.module)]
+            else:
+                names = [t.id for t, _ in assignments(statement) if isinstance(t, ast.Name)]
+            for name in names:
+                memo[key].setdefault(name, []).append(statement)
+    binders: dict[str, list[ast.stmt]] = memo[key]
+    return binders

@@ -1,0 +1,235 @@
+"""The values of definitions: of a global, an attribute, a parameter, or a function's result."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from ...outline import Class, Definition, Function, Module, Opaque, Variable
+from ...outline.definitions import Named
+from ...outline.syntax import statements
+from ...outline.tree import Unknowable
+from . import guards
+from .annotations import annotated
+from .side import Side, is_upstream
+from .values import (
+    ANY,
+    UNSURE,
+    Const,
+    Instance,
+    Method,
+    Row,
+    Subclass,
+    Value,
+    constant,
+    elements,
+    union,
+)
+
+_VERSION_NAMES = {"__version__", "__version_tuple__"}
+_ASKS_THE_VERSION = re.compile(r"(?i)__version|vllm_version|version\(.vllm.\)")
+_MAY_BE_A_GUARD = re.compile(
+    rf"{_ASKS_THE_VERSION.pattern}|vllm_has|hasattr|ImportError|find_spec|signature\("
+)
+_MAX_GUARD_LINES = 60
+# vLLM's own code never uses these parameter names for anything else.
+_CONVENTIONAL = {
+    "vllm_config": "vllm.config.VllmConfig",
+    "scheduler_output": "vllm.v1.core.sched.output.SchedulerOutput",
+}
+
+
+def _once(side: Side, about: Module | Named, key: object, compute: Callable[[], Value]) -> Value:
+    memo = side.memo(about)
+    if key not in memo:
+        # Stands in while it is worked out, for a value that is defined by itself.
+        memo[key] = ANY
+        try:
+            memo[key] = compute()
+        except Unknowable:
+            return ANY
+    value: Value = memo[key]
+    return value
+
+
+def global_value(side: Side, module: Module, name: str) -> Value:
+    """What a name means in the functions of `module`."""
+
+    def compute() -> Value:
+        bindings = side.bindings(module, name) or module.scope.declared.get(name, [])
+        if not bindings and not module.scope.star_imports:
+            return (Opaque(name),)
+        found = side.follow(bindings) if bindings else side.starred(module, name) or [Opaque(name)]
+        return value_of(side, found)
+
+    return _once(side, module, ("value", module, name), compute)
+
+
+def value_of(side: Side, definitions: Iterable[Definition]) -> Value:
+    return union(
+        variable_value(side, found) if isinstance(found, Variable) else (found,)
+        for found in definitions
+    )
+
+
+def variable_value(side: Side, variable: Variable) -> Value:
+    from .frames import LazyFrame
+
+    def compute() -> Value:
+        side.note_read(variable)
+        if variable.name in _VERSION_NAMES and is_upstream(variable):
+            return guards.version_of(side, variable.name)
+        declared = annotated(side, variable.annotation, variable) if variable.annotation else ANY
+        if declared != ANY or variable.value is None:
+            return declared
+        value = LazyFrame(side, variable.module, variable.method).value(variable.value)
+        const = constant(value)
+        if const and not variable.owner and _is_chosen_by_a_guard(side, variable):
+            return (Const(const.value, decides=True),)
+        # An attribute can be set again by anyone, unless it only records a guard's answer.
+        return ANY if const and variable.owner and not const.decides else value
+
+    return _once(side, variable, ("variable", variable), compute)
+
+
+def _is_chosen_by_a_guard(side: Side, variable: Variable) -> bool:
+    module, name = variable.module, variable.name
+    return len(module.scope.get(name)) > 1 and side.bindings(module, name) == [variable]
+
+
+def attribute_value(side: Side, cls: Class, name: str, skip: int = 0) -> Value:
+    """The value of `name` on an instance of `cls`."""
+
+    def compute() -> Value:
+        for found in side.definitions(side.classes(cls)[skip:], name):
+            value = union(_bound(side, definition, cls) for definition in found)
+            first = found[0]
+            is_placeholder = isinstance(first, Variable) and (
+                not is_upstream(first) or getattr(first.value, "value", 0) is None
+            )
+            if value != ANY or not is_placeholder:
+                return value
+        return ANY
+
+    return _once(side, cls, ("attribute value", cls, name, skip), compute)
+
+
+def _bound(side: Side, definition: Definition, cls: Class) -> Value:
+    if not isinstance(definition, Function):
+        return value_of(side, [definition])
+    if definition.is_property:
+        return result_of(side, definition, cls)
+    return (Method(definition, cls),) if definition.takes_receiver else (definition,)
+
+
+def class_attribute_value(side: Side, cls: Class, found: Sequence[Definition]) -> Value:
+    return union(
+        (Method(definition, cls),)
+        if isinstance(definition, Function) and "classmethod" in definition.decorators
+        else ANY
+        if isinstance(definition, Function) and definition.is_property
+        else value_of(side, [definition])
+        for definition in found
+    )
+
+
+def result_of(
+    side: Side, function: Function, receiver: Class | None = None, args: Sequence[Value] = ()
+) -> Value:
+    side.note_read(function)
+    if not is_upstream(function) and (answer := _as_guard(side, function, args)):
+        return answer
+    if function.header.returns is None:
+        value = _once(side, function, ("result", function), lambda: _inferred(side, function))
+    else:
+        value = annotated(side, function.header.returns, function, receiver)
+        if is_upstream(function) and len(value) == 1 and isinstance(value[0], Row):
+            value = (Row(value[0].items, function),)
+    is_manager = not function.decorators.isdisjoint(("contextmanager", "asynccontextmanager"))
+    return elements(value) if is_manager else value
+
+
+def _inferred(side: Side, function: Function) -> Value:
+    from .frames import LazyFrame
+
+    if "return " not in function.source or "yield" in function.source:
+        return ANY
+    frame = LazyFrame(side, function.module, function)
+    returned = (s.value for s in statements(function.node.body) if isinstance(s, ast.Return))
+    value = union(frame.value(node) for node in returned if node)
+    # What a function returns as a literal says nothing about the next call.
+    return union(ANY if isinstance(atom, Const) else (atom,) for atom in value)
+
+
+def _as_guard(side: Side, function: Function, args: Sequence[Value]) -> Value | None:
+    """The answer of a helper that the plugin wrote to tell vLLMs apart."""
+    from .flow import run_helper
+
+    if function.name == "vllm_version_is":
+        return guards.version_guard(side, function.name, args)
+    is_short = function.last_line - function.line <= _MAX_GUARD_LINES
+    if not (is_short and _MAY_BE_A_GUARD.search(function.source)):
+        return None
+    given = tuple(arg if constant(arg) else ANY for arg in args)
+    value = _once(
+        side, function, ("guard", function, given), lambda: run_helper(side, function, given)
+    )
+    if guards.truth(value) is not None:
+        return value
+    is_plain = all(isinstance(atom, (Const, str)) for atom in value)
+    return (UNSURE,) if is_plain and _ASKS_THE_VERSION.search(function.source) else None
+
+
+def parameter_values(
+    side: Side,
+    function: Function,
+    home: Module | Class | None = None,
+    name: str | None = None,
+    *,
+    only: str | None = None,
+) -> dict[str, Value]:
+    """`home` and `name` say where a function is patched in, if it is.
+
+    With `only`, the other parameters' annotations are not read.
+    """
+    cls = home if isinstance(home, Class) else function.owner
+    model = _model_for(side, function, home or cls, name or function.name)
+    inherited = {p.name: p.annotation for p in model.signature.parameters} if model else {}
+    values: dict[str, Value] = {}
+    for parameter in function.signature.parameters:
+        value = ANY
+        if only and parameter.name != only:
+            pass
+        elif parameter.annotation:
+            value = annotated(side, parameter.annotation, function)
+        elif model and (annotation := inherited.get(parameter.name)):
+            value = annotated(side, annotation, model)
+        elif parameter.name in _CONVENTIONAL and not function.name.startswith("test"):
+            found = side.find(_CONVENTIONAL[parameter.name]) or []
+            value = union((Instance(c),) for c in found if isinstance(c, Class))
+        values[parameter.name] = value
+    first = next(iter(values), None)
+    is_static = "staticmethod" in function.decorators or (home and first not in {"self", "cls"})
+    if cls and first and not is_static:
+        takes_class = first == "cls" or "classmethod" in function.decorators
+        values[first] = (Subclass(cls) if takes_class else Instance(cls),)
+    for extra in (function.header.args.vararg, function.header.args.kwarg):
+        if extra:
+            values[extra.arg] = ANY
+    return values
+
+
+def _model_for(
+    side: Side, function: Function, home: Module | Class | None, name: str
+) -> Function | None:
+    """vLLM's function that this one overrides or replaces, if that can add an annotation."""
+    if home is None or is_upstream(function):
+        return None
+    if all(p.annotation or p.name in {"self", "cls"} for p in function.signature.parameters):
+        return None
+    if isinstance(home, Module):
+        found = side.global_named(home, name) or []
+    else:
+        found = side.upstream_attribute(home, name)
+    return next((f for f in found if isinstance(f, Function)), None)

@@ -1,0 +1,109 @@
+"""Finds where code, and not a comment or docstring, has a given word."""
+
+from __future__ import annotations
+
+import ast
+import bisect
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from ...outline import Function, Module
+from .frames import LazyFrame
+from .side import Side
+from .values import Value
+
+
+class Mention(NamedTuple):
+    node: ast.AST
+    parent: ast.AST
+    module: Module
+    function: Function | None
+
+    @property
+    def place(self) -> str:
+        return f"{self.module.path}:{getattr(self.node, 'end_lineno', 1)}"
+
+    @property
+    def is_written(self) -> bool:
+        """An assignment to an attribute, or `setattr` with its name."""
+        if isinstance(self.node, ast.Attribute):
+            return isinstance(self.node.ctx, ast.Store) and not isinstance(
+                self.parent, ast.AugAssign
+            )
+        return self._is_argument_of("setattr")
+
+    @property
+    def is_read(self) -> bool:
+        """A read of an attribute, or `getattr` with its name."""
+        if isinstance(self.node, ast.Attribute):
+            return not self.is_written
+        return self._is_argument_of("getattr") or self._is_argument_of("hasattr")
+
+    def receiver(self, side: Side) -> Value:
+        """For an attribute that is read or written, what it is an attribute of."""
+        node = self.node.value if isinstance(self.node, ast.Attribute) else self.parent.args[0]  # type: ignore[attr-defined]
+        return LazyFrame(side, self.module, self.function).value(node)
+
+    def _is_argument_of(self, function: str) -> bool:
+        call = self.parent
+        return (
+            isinstance(call, ast.Call)
+            and call.args[1:2] == [self.node]
+            and function in str(getattr(call.func, "id", getattr(call.func, "attr", "")))
+        )
+
+
+def lines_with(module: Module, pattern: re.Pattern[str]) -> list[int]:
+    text, lines, line, position = module.text, [], 1, 0
+    for match in pattern.finditer(text):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        lines.append(line)
+    return lines
+
+
+def mentions(module: Module, word: str, lines: Iterable[int] | None = None) -> Iterator[Mention]:
+    """Names, attributes, keywords, imports and whole strings; on `lines` only, if given."""
+    if lines is None:
+        lines = lines_with(module, re.compile(rf"{re.escape(word)}\b"))
+    by_function: dict[Function | None, list[int]] = {}
+    for line in lines:
+        by_function.setdefault(function_at(module, line), []).append(line)
+    for function, hits in by_function.items():
+        root: ast.AST = function.node if function else module.skeleton.node
+        for node, parent in _on_lines(root, hits):
+            if _word_of(node) == word and not isinstance(parent, ast.Expr):
+                yield Mention(node, parent, module, function)
+
+
+def function_at(module: Module, line: int) -> Function | None:
+    index = bisect.bisect(module.functions, line, key=lambda function: function.line)
+    function = module.functions[index - 1] if index else None
+    return function if function and line <= function.last_line else None
+
+
+def _on_lines(parent: ast.AST, lines: list[int]) -> Iterator[tuple[ast.AST, ast.AST]]:
+    for node in ast.iter_child_nodes(parent):
+        start = getattr(node, "lineno", None)
+        if start is not None:
+            decorators = getattr(node, "decorator_list", None)
+            index = bisect.bisect_left(lines, decorators[0].lineno if decorators else start)
+            if index == len(lines) or lines[index] > getattr(node, "end_lineno", start):
+                continue
+            yield node, parent
+        yield from _on_lines(node, lines)
+
+
+def _word_of(node: ast.AST) -> object:
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    if isinstance(node, ast.Constant):
+        return node.value
+    if isinstance(node, ast.alias):
+        return node.name.rpartition(".")[2]
+    if isinstance(node, ast.ImportFrom):
+        return (node.module or "").rpartition(".")[2]
+    return node.arg if isinstance(node, ast.keyword) else None

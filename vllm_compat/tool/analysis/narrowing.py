@@ -1,0 +1,59 @@
+"""What a test that has passed or failed says about the names in it."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from ...outline.syntax import last_name
+from .values import ANY, Instance, Value, instances, union
+
+if TYPE_CHECKING:
+    from .expressions import Evaluator
+
+
+def assume(evaluator: Evaluator, test: ast.expr, holds: bool) -> None:
+    if isinstance(test, ast.Call):
+        _assume_call(evaluator, test, holds)
+    elif isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
+        assume(evaluator, test.operand, not holds)
+    elif isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And) == holds:
+        for operand in test.values:
+            assume(evaluator, operand, holds)
+    elif isinstance(test, ast.Compare) and isinstance(test.left, ast.Call):
+        asked = last_name(test.left.func)
+        is_so = isinstance(test.ops[0], (ast.Is, ast.Eq)) == holds
+        if asked == "type" and is_so and test.left.args:
+            evaluator.narrow(test.left.args[0], instances(_quietly(evaluator, test.comparators[0])))
+        elif asked == "getattr" and not is_so:
+            _assume_call(evaluator, test.left, True)
+
+
+def _assume_call(evaluator: Evaluator, call: ast.Call, holds: bool) -> None:
+    if not isinstance(call.func, ast.Name) or len(call.args) < 2:
+        return
+    subject, second = call.args[:2]
+    if call.func.id == "isinstance":
+        current, tested = _quietly(evaluator, subject), instances(_quietly(evaluator, second))
+        classes = [atom.cls for atom in tested if isinstance(atom, Instance)]
+        passing = [
+            atom
+            for atom in current
+            if isinstance(atom, Instance)
+            and any(c in evaluator.side.mro(atom.cls) for c in classes)
+        ]
+        if holds:
+            evaluator.narrow(subject, tuple(passing) if len(passing) == len(current) else tested)
+        elif passing:
+            evaluator.narrow(subject, union((atom,) for atom in current if atom not in passing))
+    elif call.func.id in {"hasattr", "getattr"} and holds and isinstance(second, ast.Constant):
+        attribute = ast.Attribute(subject, str(second.value), ast.Load(), lineno=0, end_lineno=0)
+        evaluator.narrow(attribute, _quietly(evaluator, attribute) or ANY)
+
+
+def _quietly(evaluator: Evaluator, node: ast.expr) -> Value:
+    """The value of what was already evaluated once, and reported then."""
+    record, evaluator.record = evaluator.record, None
+    value = evaluator.value(node)
+    evaluator.record = record
+    return value

@@ -1,0 +1,55 @@
+"""The plugin's modules, and a note of which parts of them each answer relied on."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from ...outline import Class, Function, Module
+from ...outline.skeleton import FunctionNode
+from ..sources.plugin_files import PluginFile
+
+
+class PluginModule(Module):
+    pass
+
+
+class Plugin:
+    def __init__(self, files: Sequence[PluginFile]) -> None:
+        self.by_path = {
+            file.path: PluginModule(file.module, file.path, file.source) for file in files
+        }
+        self.by_name: dict[str, PluginModule] = {}
+        for module in self.by_path.values():
+            self.by_name.setdefault(module.name, module)
+        for name in list(self.by_name):
+            # Folders without an __init__.py are packages too.
+            while name := name.rpartition(".")[0]:
+                self.by_name.setdefault(name, PluginModule(name, f"{name}/__init__.py", b""))
+        # Since `start_file`: the top-level names that were looked up, and the words searched for.
+        self.names_read: set[tuple[str, str]] = set()
+        self.words_searched: set[str] = set()
+        self._containing: dict[str, list[PluginModule]] = {}
+        self._local: dict[ast.AST, Class | Function] = {}
+
+    def start_file(self) -> None:
+        self.names_read, self.words_searched = set(), set()
+        self._local.clear()
+
+    def containing(self, word: str) -> list[PluginModule]:
+        self.words_searched.add(word)
+        if word not in self._containing:
+            needle = word.encode()
+            self._containing[word] = [m for m in self.by_path.values() if needle in m.source]
+        return self._containing[word]
+
+    def local_class(self, node: ast.ClassDef, module: Module) -> Class:
+        """A class that a function defines; the same object for each vLLM."""
+        found = self._local.get(node) or self._local.setdefault(node, Class(node, module, None))
+        assert isinstance(found, Class)
+        return found
+
+    def local_function(self, node: FunctionNode, module: Module) -> Function:
+        found = self._local.get(node) or self._local.setdefault(node, Function(node, module, None))
+        assert isinstance(found, Function)
+        return found

@@ -1,0 +1,85 @@
+"""Questions that take a search of the whole plugin or of all of vLLM. Ask them last."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ...outline import Class, Module
+from .mentions import Mention, lines_with, mentions
+from .side import Side
+from .values import Instance, Subclass, Super, Value
+
+
+def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
+    """vLLM's modules that contain `word`, those closest to the path `near` first."""
+    folders = near.split("/")
+
+    def distance(path: str) -> int:
+        return -sum(a == b for a, b in zip(path.split("/"), folders, strict=False))
+
+    for path in sorted(side.snapshot.containing(word), key=distance):
+        module = side.module(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
+        if isinstance(module, Module) and module.path == path:
+            yield module
+
+
+def _matching(modules: Iterable[Module], word: str, pattern: str) -> Iterator[Mention]:
+    compiled = re.compile(pattern)
+    for module in modules:
+        if lines := lines_with(module, compiled):
+            yield from mentions(module, word, lines)
+
+
+def writes(modules: Iterable[Module], name: str) -> Iterator[Mention]:
+    found = _matching(modules, name, rf"""{name}(?:["']|\s*(?:=(?!=)|:[^\n]*=))""")
+    return (mention for mention in found if mention.is_written)
+
+
+def reads(modules: Iterable[Module], name: str) -> Iterator[Mention]:
+    found = _matching(modules, name, rf"""{name}\b(?<=[."']{name})(?!\s*=[^=])""")
+    return (mention for mention in found if mention.is_read)
+
+
+def class_of(atom: object) -> Class | None:
+    if isinstance(atom, (Instance, Subclass, Super)):
+        return atom.cls
+    return atom if isinstance(atom, Class) else None
+
+
+def may_be(side: Side, receiver: Value, cls: Class) -> bool | None:
+    """Whether an object of `cls` can stand behind `receiver`; None if that is unknown."""
+    classes = [class_of(atom) for atom in receiver]
+    if any(other and (other in side.mro(cls) or cls in side.mro(other)) for other in classes):
+        return True
+    is_known = all(
+        other or isinstance(atom, Module) for other, atom in zip(classes, receiver, strict=True)
+    )
+    return False if is_known else None
+
+
+def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
+    """Whether the plugin sets `name` on that module or class itself, or on a base of it."""
+    homes = side.mro(owner) if isinstance(owner, Class) else [owner]
+    found = writes(side.plugin.containing(name), name)
+    return any(atom in homes for write in found for atom in write.receiver(side))
+
+
+def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) -> Class | None:
+    """A class in `modules` that derives from `cls` and has `name` where `cls` does not."""
+    defines = re.compile(rf"{name}\s*(?:[(:]|=(?!=))")
+    for module in modules:
+        if "class " in module.text and defines.search(module.text):
+            for other in module.scope.classes:
+                if (
+                    other is not cls
+                    and other.node.bases
+                    and _defines(other, name)
+                    and cls in side.mro(other)
+                ):
+                    return other
+    return None
+
+
+def _defines(cls: Class, name: str) -> bool:
+    return name in cls.scope or next(cls.set_on_self(name), None) is not None

@@ -1,0 +1,162 @@
+"""One side of a comparison: the plugin together with one vLLM."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...outline import Class, Definition, Function, Module, Opaque, Tree, Variable
+from ...outline.definitions import Binding, Named
+from ...outline.scope import END, Condition
+from ...outline.tree import Base, Unknowable
+from ..sources.snapshot import Snapshot
+from .plugin import Plugin, PluginModule
+
+# vLLM's build makes these, so an sdist or a checkout lacks them.
+_BUILT = re.compile(
+    r"vllm\.(?:\w*_C\w*|_version|_rust_\w+|cumem_allocator|spinloop|triton_kernels"
+    r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
+)
+
+
+def is_upstream(definition: object) -> bool:
+    """Whether vLLM defines it, as opposed to the plugin or another library."""
+    return type(definition.module if isinstance(definition, Named) else definition) is Module
+
+
+class Side(Tree):
+    def __init__(self, snapshot: Snapshot, plugin: Plugin, shared: dict[str, Module]) -> None:
+        """`shared` lets two sides parse a file once, where both have the same bytes."""
+        super().__init__(snapshot)
+        self.snapshot = snapshot
+        self.plugin = plugin
+        self.other: Side | None = None
+        self.local_bases: dict[Class, list[Base]] = {}
+        self._shared = shared
+        self._upstream_memo: dict[object, Any] = {}
+        self._plugin_memo: dict[object, Any] = {}
+
+    def start_file(self) -> None:
+        """Forget what came from the plugin, so that the next file's reads of it are all noted."""
+        self._plugin_memo.clear()
+        self.local_bases.clear()
+        self._mros = {cls: mro for cls, mro in self._mros.items() if is_upstream(cls)}
+
+    def memo(self, about: Module | Named) -> dict[object, Any]:
+        module = about if isinstance(about, Module) else about.module
+        return self._upstream_memo if type(module) is Module else self._plugin_memo
+
+    def bindings(self, holder: Module | Class, name: str, before: int = END) -> list[Binding]:
+        module = holder if isinstance(holder, Module) else holder.module
+        if not isinstance(module, PluginModule):
+            return holder.scope.get(name, before)
+        self.note_read(holder if isinstance(holder, Class) else (module, name))
+        return holder.scope.get(name, before, functools.partial(self._judge, module))
+
+    def note_read(self, what: Named | tuple[Module, str]) -> None:
+        if isinstance(what, Named):
+            while what.owner:
+                what = what.owner
+            what = what.module, what.name
+        if isinstance(what[0], PluginModule):
+            self.plugin.names_read.add((what[0].path, what[1]))
+
+    def bases(self, cls: Class) -> list[Base]:
+        self.note_read(cls)
+        if cls in self.local_bases:
+            return self.local_bases[cls]
+        try:
+            return super().bases(cls)
+        except Unknowable:
+            return [Variable("unknown", cls.line, cls.module, None)]
+
+    def classes(self, cls: Class) -> list[Class]:
+        return [base for base in self.mro(cls) if isinstance(base, Class)]
+
+    def knows_bases(self, cls: Class) -> bool:
+        """False where a base is computed, or its import is broken."""
+        return not any(isinstance(base, Variable) for base in self.mro(cls))
+
+    def builds_on_vllm(self, cls: Class) -> bool:
+        return any(is_upstream(base) for base in self.classes(cls))
+
+    def global_named(self, module: Module, name: str) -> list[Definition] | None:
+        """None where the source cannot say."""
+        memo, key = self.memo(module), ("global", module, name)
+        if key not in memo:
+            try:
+                memo[key] = self.member(module, name)
+            except Unknowable:
+                memo[key] = None
+        found: list[Definition] | None = memo[key]
+        return found
+
+    def attribute(self, cls: Class, name: str, skip: int = 0) -> list[Definition] | None:
+        """The nearest definition, less the first `skip` classes; None where source cannot say."""
+        memo, key = self.memo(cls), ("attribute", cls, name, skip)
+        if key not in memo:
+            try:
+                found = next(self.definitions(self.classes(cls)[skip:], name), [])
+                memo[key] = found if found or self.knows_bases(cls) else None
+            except Unknowable:
+                memo[key] = None
+        answer: list[Definition] | None = memo[key]
+        return answer
+
+    def upstream_attribute(self, cls: Class, name: str) -> list[Definition]:
+        """What vLLM's part of the class has under that name, whatever the plugin adds."""
+        if is_upstream(cls):
+            return self.attribute(cls, name) or []
+        nearest = (self.attribute(base, name) for base in self.classes(cls) if is_upstream(base))
+        return next(filter(None, nearest), [])
+
+    def definitions(self, classes: list[Class], name: str) -> Iterator[list[Definition]]:
+        for cls in classes:
+            if name in cls.scope and (found := self.follow(self.bindings(cls, name))):
+                yield found
+            for variable in cls.set_on_self(name):
+                yield [variable]
+
+    def find(self, name: str) -> list[Definition] | None:
+        """A dotted name of vLLM; None where the source cannot say."""
+        try:
+            return self.lookup(name)
+        except Unknowable:
+            return None
+
+    def counterpart(
+        self, definition: Module | Class | Function
+    ) -> Module | Class | Function | None:
+        """What the other side's `definition` is called here."""
+        if not is_upstream(definition):
+            return definition
+        name = definition.name if isinstance(definition, Module) else definition.qualified_name
+        found = self.find(name) or []
+        return next((d for d in found if isinstance(d, type(definition))), None)
+
+    def _judge(self, module: Module, condition: Condition) -> bool | None:
+        from .flow import judge_at_module_level
+
+        node, index = condition
+        key = ("verdicts", node)
+        if key not in self._plugin_memo and isinstance(node, (ast.If, ast.Try)):
+            self._plugin_memo[key] = {}
+            self._plugin_memo[key] = judge_at_module_level(self, module, node)
+        verdict: bool | None = self._plugin_memo.get(key, {}).get(index)
+        return verdict
+
+    def _load(self, name: str) -> Module | Opaque | None:
+        top = name.partition(".")[0]
+        if top == "vllm":
+            return super()._load(name) or (Opaque(name) if _BUILT.fullmatch(name) else None)
+        if top in self.plugin.by_name and top != "vllm_compat":
+            return self.plugin.by_name.get(name)
+        return Opaque(name)
+
+    def _read(self, name: str, path: str) -> Module:
+        module = super()._read(name, path)
+        twin = self._shared.setdefault(path, module)
+        return twin if twin.source == module.source else module

@@ -1,0 +1,46 @@
+"""What an upgrade breaks in a plugin: the engine, behind the cache of earlier results."""
+
+from __future__ import annotations
+
+from ..outline.skeleton import decode
+from .findings import SEVERITIES, Finding, Outcome
+from .report.progress import progress
+from .results import Results
+from .sources.plugin_files import PluginFiles
+from .sources.snapshot import Snapshot
+from .suppression import is_suppressed
+
+
+def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
+    results = Results(old, new, plugin.files)
+    wanted = [file for file in plugin.files if file.is_checked]
+    stale = [file.path for file in wanted if file.path not in results.valid]
+    if stale:
+        # Late: a run that has all its answers need not import the engine.
+        from .engine import Engine
+
+        checked = Engine(old, new, plugin.files).check_all(stale)
+        fresh = [next(checked)]
+        # Only now, once the workers are forked, may the bar start its thread.
+        with progress("Checking", len(stale) - 1) as advance:
+            for result in checked:
+                fresh.append(result)
+                advance(1)
+        results.add(fresh)
+
+    findings: dict[object, Finding] = {}
+    incomplete = list(plugin.unreadable.values())
+    for file in wanted:
+        result = results.valid[file.path]
+        incomplete += [result.problem] * bool(result.problem)
+        may_suppress = result.findings and b"vllm-compat:" in file.source
+        lines = decode(file.source, file.path).split("\n") if may_suppress else []
+        for finding in result.findings:
+            if not (lines and is_suppressed(finding, lines)):
+                findings.setdefault(
+                    (finding.path, finding.line, finding.rule, finding.symbol), finding
+                )
+    ordered = sorted(
+        findings.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
+    )
+    return Outcome(ordered, list(dict.fromkeys(incomplete)))

@@ -1,0 +1,94 @@
+"""`vllm-compat check`: what an upgrade of vLLM breaks in a plugin."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from ..._errors import CompatError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "A REF is a release, a lane's name, `installed`, a folder that holds vllm/, a wheel or "
+        "sdist, or a revision of --repo. Defaults come from [tool.vllm-compat] in pyproject.toml."
+    )
+    add = parser.add_argument
+    add("paths", nargs="*", metavar="PATH", help="the plugin's files or folders")
+    add("--from", dest="old", metavar="REF", help="the vLLM that the plugin works on")
+    add("--to", dest="new", metavar="REF", help="the vLLM to move to; alone, the only one checked")
+    add("--repo", type=Path, metavar="DIR", help="a clone of vLLM, for REFs that are revisions")
+    add(
+        "--index-url",
+        metavar="URL",
+        help="where releases come from, instead of pip's or uv's index",
+    )
+    add("--baseline", type=Path, metavar="FILE", help="findings that are accepted for now")
+    add("--update-baseline", action="store_true", help="accept every current finding")
+    add("--format", choices=("text", "markdown", "github", "json"), default="text")
+    add("-v", "--verbose", action="store_true", help="show every site, and upstream's diffs")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ...testing.config import find_config
+    from .. import suppression
+    from ..check import check
+    from ..report.report import Report
+    from ..sources.plugin_files import find_plugin_files
+    from ..sources.refs import Refs
+
+    config = find_config(Path.cwd(), *map(Path, args.paths[:1]))
+    defaults = config.check
+
+    def configured(key: str) -> Path | None:
+        return config.root / defaults[key] if key in defaults else None
+
+    paths = args.paths or [str(config.root / path) for path in defaults.get("paths", ())]
+    if not paths:
+        raise CompatError("Name the plugin's folder, or set paths in [tool.vllm-compat.check].")
+    baseline = args.baseline or configured("baseline")
+    if args.update_baseline and not baseline:
+        raise CompatError(
+            "--update-baseline needs --baseline FILE, or baseline in the configuration."
+        )
+
+    def default(key: str, lane: str) -> str | None:
+        return defaults.get(key) or (lane if lane in config.lanes else None)
+
+    new_ref = args.new or default("to", "main")
+    old_ref = args.old or (None if args.new else default("from", "release"))
+    if new_ref is None:
+        raise CompatError(
+            "Name the vLLM to check against with --to, or declare a lane called main."
+        )
+
+    plugin = find_plugin_files(paths, defaults.get("exclude", ()), config.root)
+    refs = Refs(config, args.repo or configured("repo"), args.index_url)
+    old = refs.open(old_ref, Path() if args.old else config.root) if old_ref else None
+    new = refs.open(new_ref, Path() if args.new else config.root)
+    outcome = check(old, new, plugin)
+    checked = [file.path for file in plugin.files if file.is_checked]
+    report = Report(outcome, old, new, len(checked))
+
+    if baseline and args.update_baseline and not outcome.incomplete:
+        suppression.write_baseline(outcome.findings, checked, baseline)
+    # A configured baseline that was never written accepts nothing; one named here must exist.
+    if (
+        baseline
+        and (args.baseline or os.path.exists(baseline))
+        and not (args.update_baseline and outcome.incomplete)
+    ):
+        remaining = suppression.not_in_baseline(outcome.findings, baseline)
+        report.accepted = len(outcome.findings) - len(remaining)
+        report.outcome = outcome._replace(findings=remaining)
+
+    print(
+        import_module(f"..report.{args.format}", __package__).render(report, verbose=args.verbose)
+    )
+    if args.format != "text" or not sys.stderr.isatty():
+        for problem in outcome.incomplete:
+            print(f"vllm-compat: {problem}", file=sys.stderr)
+    return report.outcome.exit_status

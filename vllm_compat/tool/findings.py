@@ -1,0 +1,44 @@
+"""A finding is plain data. Text, Markdown, annotations and JSON are views of it."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+Severity = Literal["break", "silent", "review"]
+SEVERITIES: tuple[Severity, ...] = ("break", "silent", "review")
+# A file of vLLM's, with a first and a last line.
+Span = tuple[str, int, int]
+
+
+class Finding(NamedTuple):
+    rule: str
+    severity: Severity
+    path: str
+    line: int
+    symbol: str
+    # What vLLM changed. The sites of one change share this text.
+    change: str
+    # What is particular to this site.
+    detail: str = ""
+    # The new name or place.
+    hint: str = ""
+    # The function that changed, before and after.
+    bodies: tuple[Span, Span] | None = None
+    # The first line of the statement, where a suppression may stand too.
+    statement_line: int = 0
+
+    @property
+    def message(self) -> str:
+        return " ".join(f"{part}." for part in (self.change, self.detail, self.hint) if part)
+
+
+class Outcome(NamedTuple):
+    findings: list[Finding]
+    # Why something could not be examined.
+    incomplete: list[str]
+
+    @property
+    def exit_status(self) -> int:
+        if self.incomplete:
+            return 2
+        return int(any(finding.severity != "review" for finding in self.findings))

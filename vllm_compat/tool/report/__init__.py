@@ -1,0 +1,1 @@
+"""Findings as text, Markdown, GitHub annotations and JSON."""

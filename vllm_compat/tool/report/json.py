@@ -1,0 +1,34 @@
+"""The report for programs."""
+
+from __future__ import annotations
+
+import json
+
+from ..findings import Finding
+from .report import Report, adapter_for
+
+
+def entry(report: Report, finding: Finding, *, verbose: bool) -> dict[str, object]:
+    fields = {
+        name: getattr(finding, name)
+        for name in ("rule", "severity", "path", "line", "symbol", "message", "change")
+    }
+    optional = {
+        "hint": finding.hint,
+        "adapter": adapter_for(finding.symbol),
+        "upstream": finding.bodies and f"{finding.bodies[1][0]}:{finding.bodies[1][1]}",
+        "diff": verbose and report.diff(finding),
+    }
+    return fields | {name: value for name, value in optional.items() if value}
+
+
+def render(report: Report, *, verbose: bool) -> str:
+    document = {
+        "from": report.old and report.old.label,
+        "to": report.new.label,
+        "findings": [
+            entry(report, finding, verbose=verbose) for finding in report.outcome.findings
+        ],
+        "incomplete": report.outcome.incomplete,
+    }
+    return json.dumps(document, indent=2)

@@ -1,0 +1,56 @@
+"""The report for a pull request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from .report import Change, Report
+from .text import printable
+
+# GitHub refuses a comment of over 65,536 characters, so diffs stop being added here.
+_DIFF_BUDGET = 55_000
+
+
+def code(text: str) -> str:
+    """Users' text, shown as it is whatever it holds."""
+    text = printable(text)
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def code_block(text: str, language: str = "") -> str:
+    fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def render(report: Report, *, verbose: bool) -> str:
+    blocks = [f"## vllm-compat: {code(report.heading)}", report.summary]
+    blocks += [f"- {code(problem)}" for problem in report.outcome.incomplete]
+    described = ["\n".join(_change(change)) for change in report.changes]
+    room = _DIFF_BUDGET - sum(map(len, described))
+    is_folded = False
+    for change, text in zip(report.changes, described, strict=True):
+        if change.severity == "review" and not is_folded:
+            blocks.append("<details><summary>To review</summary>")
+            is_folded = True
+        blocks.append(text)
+        diff = report.diff(change.sites[0]) if verbose or room > 0 else None
+        if diff and (verbose or len(diff) < room):
+            blocks.append(
+                f"<details><summary>Upstream's diff</summary>\n\n{code_block(diff, 'diff')}\n\n</details>"
+            )
+            room -= len(blocks[-1])
+    return "\n\n".join([*blocks, *["</details>"] * is_folded])
+
+
+def _change(change: Change) -> Iterator[str]:
+    notes = [f"{hint}." for hint in change.hints]
+    if change.adapter:
+        notes.append(f"The adapter `{change.adapter}` covers this.")
+    yield " ".join([f"**{change.severity}**: {change.title}.", *notes])
+    yield ""
+    for site in change.sites:
+        yield f"- {code(f'{site.path}:{site.line}')} {site.rule}" + f": {site.detail}." * bool(
+            site.detail
+        )

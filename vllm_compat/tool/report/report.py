@@ -1,0 +1,112 @@
+"""What every format shows: findings grouped by the upstream change behind them, worst first."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ...outline.skeleton import decode
+from ..findings import SEVERITIES, Finding, Outcome, Severity, Span
+from ..sources.snapshot import Snapshot
+
+# Which adapter covers a symbol.
+_ADAPTERS = {
+    "scheduler": r"Scheduler\.(schedule|_make_cached_request_data)\b|KVConnectorBlockState"
+    r"|take_(partial_tail|boundary_state)_offloads|SchedulerOutput\.(partial_tail_offloads"
+    r"|kv_connector_block_state|has_sync_kv_loads|ec_manager_metadata|num_common_prefix_blocks"
+    r"|scheduled_encoder_input_stats)",
+    "rope": r"ModelConfig\.(uses_xdrope|mrope_num_dims)|\.(draft_)?uses_xdrope_dim|RopeState\b(?!\.init)"
+    r"|NewRequestData\.from_request",
+    "offload": r"kv_offload\..*(Spec|Region)\.(num_(blocks|chunks)|kv_bytes_per_block|create_next_|create_worker)",
+    "encoder": r"EncoderCudaGraphManager\._(capture|run)_budget_graph",
+    "dcp": r"prepare_dcp_local_seq_lens",
+    "prefix_cache": r"\.cache_blocks\b|replay_boundar",
+    "moe": r"\.FusedMoE(Factory)?$",
+}
+
+
+def adapter_for(symbol: str) -> str | None:
+    found = (name for name, pattern in _ADAPTERS.items() if re.search(pattern, symbol))
+    name = next(found, None)
+    return name and f"vllm_compat.adapters.{name}"
+
+
+class Change(NamedTuple):
+    severity: Severity
+    title: str
+    hints: list[str]
+    adapter: str | None
+    sites: list[Finding]
+
+
+@dataclass
+class Report:
+    outcome: Outcome
+    old: Snapshot | None
+    new: Snapshot
+    files_checked: int
+    # How many findings the baseline holds back.
+    accepted: int = 0
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        groups: dict[tuple[str, bool], list[Finding]] = {}
+        for finding in self.outcome.findings:
+            groups.setdefault((finding.change, finding.severity == "review"), []).append(finding)
+        changes = [
+            Change(
+                sites[0].severity,
+                sites[0].change,
+                list(dict.fromkeys(site.hint for site in sites if site.hint)),
+                adapter_for(sites[0].symbol),
+                sites,
+            )
+            for sites in groups.values()
+        ]
+        return sorted(changes, key=lambda c: (SEVERITIES.index(c.severity), -len(c.sites), c.title))
+
+    @property
+    def heading(self) -> str:
+        return (
+            f"vLLM {self.old.label} to {self.new.label}" if self.old else f"vLLM {self.new.label}"
+        )
+
+    @property
+    def summary(self) -> str:
+        counts = Counter(finding.severity for finding in self.outcome.findings)
+        listed = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES)
+        text = (
+            f"{listed}, from {_counted(len(self.changes), 'change')}" if counts else "No findings"
+        )
+        text += f" in {_counted(self.files_checked, 'file')}."
+        if self.accepted:
+            text += f" The baseline holds {self.accepted} more."
+        if self.outcome.incomplete:
+            text = f"Incomplete: {_counted(len(self.outcome.incomplete), 'file')} could not be checked. {text}"
+        return text
+
+    def diff(self, finding: Finding) -> str | None:
+        """What vLLM changed in the function that the finding is about."""
+        if not (finding.bodies and self.old):
+            return None
+        before, after = finding.bodies
+        old, new = _lines(self.old, before), _lines(self.new, after)
+        old_name, new_name = (f"{path}:{first}" for path, first, _ in finding.bodies)
+        return "\n".join(difflib.unified_diff(old, new, old_name, new_name, n=2, lineterm=""))
+
+
+def _lines(snapshot: Snapshot, span: Span) -> list[str]:
+    path, first, last = span
+    return (
+        "\n".join(decode(snapshot.read(path), path).split("\n")[first - 1 : last])
+        .rstrip()
+        .split("\n")
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

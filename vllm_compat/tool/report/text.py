@@ -1,0 +1,65 @@
+"""The report for a terminal."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+
+from ..findings import Finding
+from .report import Change, Report
+
+_COLOURS = {"break": "31", "silent": "33", "review": "36"}
+_INDENT = " " * 8
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """A file's name cannot start a new line, or an escape sequence."""
+    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def render(report: Report, *, verbose: bool) -> str:
+    shown = [change for change in report.changes if verbose or change.severity != "review"]
+    blocks = [report.heading, *("\n".join(_change(report, c, verbose)) for c in shown)]
+    brief = [change for change in report.changes if change.severity == "review" and not verbose]
+    if brief:
+        blocks.append("\n".join(_one_line(change) for change in brief))
+    footer = [printable(problem) for problem in report.outcome.incomplete]
+    footer.append(report.summary + " --verbose shows upstream's diffs." * bool(brief))
+    return "\n\n".join([*blocks, "\n".join(footer)])
+
+
+def _label(change: Change) -> str:
+    label = change.severity.ljust(len(_INDENT))
+    is_coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+    return f"\x1b[1;{_COLOURS[change.severity]}m{label}\x1b[0m" if is_coloured else label
+
+
+def _place(site: Finding) -> str:
+    return printable(f"{site.path}:{site.line}")
+
+
+def _one_line(change: Change) -> str:
+    more = f" and {len(change.sites) - 1} more" * (len(change.sites) > 1)
+    return f"{_label(change)}{change.title}: {_place(change.sites[0])}{more}"
+
+
+def _change(report: Report, change: Change, verbose: bool) -> Iterator[str]:
+    rules = ", ".join(dict.fromkeys(site.rule for site in change.sites))
+    yield f"{_label(change)}{change.title} [{rules}]"
+    yield from (f"{_INDENT}{hint}." for hint in change.hints)
+    if change.adapter:
+        yield f"{_INDENT}The adapter `{change.adapter}` covers this."
+    # A file's sites share a line, where they have the same to say.
+    rows: dict[tuple[str, str, str], list[int]] = {}
+    for site in change.sites:
+        rows.setdefault((site.path, site.severity, site.detail), []).append(site.line)
+    for (path, severity, detail), (first, *others) in rows.items():
+        lines = "".join(f", {line}" for line in others)
+        note = f" ({severity})" * (severity != change.severity) + f"  {detail}." * bool(detail)
+        yield f"{_INDENT}  {printable(path)}:{first}{lines}{note}"
+    if verbose and (diff := report.diff(change.sites[0])):
+        yield textwrap.indent(diff, _INDENT + "  | ")

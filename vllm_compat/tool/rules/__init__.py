@@ -1,0 +1,39 @@
+"""One module for each kind of finding. Its name, with hyphens, is the rule's name.
+
+A rule has `USES`, the kinds of use that it looks at, and `check(use, comparison)`, which yields
+findings. Modules that start with an underscore are shared by several rules.
+"""
+
+from __future__ import annotations
+
+import functools
+import pkgutil
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..analysis.comparison import Comparison
+    from ..analysis.uses import Use
+    from ..findings import Finding
+
+    _Check = Callable[[Any, Comparison], Iterable[Finding]]
+
+
+@functools.cache
+def rule_names() -> list[str]:
+    modules = (module.name for module in pkgutil.iter_modules(__path__))
+    return [name.replace("_", "-") for name in modules if not name.startswith("_")]
+
+
+@functools.cache
+def _checks_for(kind: str) -> list[tuple[str, _Check]]:
+    modules = {name: import_module("." + name.replace("-", "_"), __name__) for name in rule_names()}
+    return [(name, module.check) for name, module in modules.items() if kind in (used.__name__ for used in module.USES)]
+
+
+def apply_rules(comparison: Comparison) -> Iterator[tuple[Use, Finding]]:
+    for use in comparison.record.uses:
+        for name, check in _checks_for(type(use).__name__):
+            for finding in check(use, comparison):
+                yield use, finding._replace(rule=name)

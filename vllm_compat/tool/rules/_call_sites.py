@@ -1,0 +1,74 @@
+"""Finds where vLLM calls a function that the plugin has replaced."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Iterator
+
+from ...outline import Class, Function, Module
+from ...outline.skeleton import BRACKETS, SourceError, parse
+from ...outline.syntax import last_name
+from ..analysis.binding import Arguments
+from ..analysis.frames import LazyFrame
+from ..analysis.mentions import Mention, mentions
+from ..analysis.search import class_of, upstream_modules
+from ..analysis.side import Side, is_upstream
+from ..analysis.values import Super
+
+
+def calls_named(
+    side: Side, name: str, near: str, is_wanted: Callable[[Arguments], bool]
+) -> Iterator[tuple[Mention, Arguments]]:
+    """Each call of that name whose arguments are wanted.
+
+    A call's own text is parsed first, which spares parsing the files of all the others.
+    """
+    called = re.compile(rf"{name}(?<!\w{name})(?<!def {name})(?<!class {name})(?=\()")
+    for module in upstream_modules(side, f"{name}(", near):
+        text = module.text
+        for match in called.finditer(text):
+            arguments = _arguments_at(text, match.end(), module.path)
+            if arguments and is_wanted(arguments):
+                line = text.count("\n", 0, match.start()) + 1
+                for mention in mentions(module, name, [line]):
+                    if isinstance(mention.parent, ast.Call) and mention.parent.func is mention.node:
+                        yield mention, arguments
+
+
+def _arguments_at(text: str, position: int, path: str) -> Arguments | None:
+    brackets = BRACKETS.match(text, position)
+    try:
+        (statement,) = parse(f"f{brackets[0]}", path).body if brackets else (None,)
+    except SourceError:
+        # Prose in a comment or docstring.
+        return None
+    call = getattr(statement, "value", None)
+    return Arguments.written_in(call) if isinstance(call, ast.Call) else None
+
+
+def reaches(
+    side: Side, site: Mention, home: Module | Class, target: Function | Class
+) -> bool | None:
+    """Whether that call can land on the plugin's code in `home`; None if its receiver is unknown."""
+    assert isinstance(site.node, ast.expr)
+    frame = LazyFrame(side, site.module, site.function)
+    if isinstance(target, Class) or isinstance(home, Module):
+        return target in frame.value(site.node)
+    if not isinstance(site.node, ast.Attribute):
+        return False
+    receiver = frame.value(site.node.value)
+    classes = [class_of(atom) for atom in receiver if not isinstance(atom, Super)]
+    if any(cls in side.mro(home) for cls in classes if cls):
+        on_self = last_name(site.node.value) == "self" and isinstance(site.node.value, ast.Name)
+        return not (on_self and site.function and _is_replaced(side, home, site.function))
+    if is_upstream(home) and any(home in side.mro(cls) for cls in classes if cls):
+        return True
+    is_known = all(class_of(atom) or isinstance(atom, Module) for atom in receiver)
+    return False if is_known else None
+
+
+def _is_replaced(side: Side, cls: Class, method: Function) -> bool:
+    """Whether the plugin's class has its own `method`, which never runs vLLM's."""
+    own = [d for d in side.attribute(cls, method.name) or () if not is_upstream(d)]
+    return any(isinstance(d, Function) and f").{method.name}(" not in d.source for d in own)

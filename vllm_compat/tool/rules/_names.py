@@ -1,0 +1,131 @@
+"""How findings name things, and where a name has gone."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from collections.abc import Collection, Iterable
+
+from ...outline import Class, Definition, Function, Module, Opaque, Variable
+from ...outline.definitions import Binding, Import, Named
+from ...outline.skeleton import code_words
+from ..analysis.search import upstream_modules
+from ..analysis.side import Side, is_upstream
+
+_MAX_PLACES = 2
+_SAME_BODY_SHARE = 0.6
+# Upper-case names share long prefixes, so they must be more alike.
+_RENAME_LIKENESS = {False: 0.5, True: 0.75}
+
+
+def full_name(definition: Definition) -> str:
+    return definition.qualified_name if isinstance(definition, Named) else definition.name
+
+
+def short_name(definition: Definition) -> str:
+    """`Class.member` for a member, and the whole dotted name otherwise."""
+    if isinstance(definition, Named) and definition.owner:
+        return f"{definition.owner.name}.{definition.name}"
+    return definition.name if isinstance(definition, Class) else full_name(definition)
+
+
+def upstream_home(side: Side, owner: Module | Class | Function) -> Module | Class | Function:
+    """For one of the plugin's classes, its nearest base in vLLM."""
+    if isinstance(owner, Class):
+        return next((base for base in side.classes(owner) if is_upstream(base)), owner)
+    return owner
+
+
+def member_names(
+    old: Iterable[Definition], home: Module | Class | Function, name: str
+) -> tuple[str, str]:
+    """A member's symbol and its short name, by the class that defined it where that is known."""
+    for definition in old:
+        if isinstance(definition, Named) and definition.owner and is_upstream(definition):
+            home = definition.owner
+    return f"{full_name(home)}.{name}", f"{short_name(home)}.{name}"
+
+
+def closest(name: str, candidates: Collection[str], least: float = _RENAME_LIKENESS[False]) -> str | None:
+    """The candidate that `name` was most likely renamed to."""
+    words = set(_words(name))
+
+    def likeness(candidate: str) -> float:
+        other = set(_words(candidate))
+        shared = len(words & other) / max(len(words), len(other), 1)
+        return (shared + difflib.SequenceMatcher(None, name, candidate).ratio()) / 2
+
+    related = sorted(c for c in candidates if not words.isdisjoint(_words(c)))
+    best = max(related, key=likeness, default=None)
+    return best if best and likeness(best) >= least else None
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+
+
+def _members(holder: Module | Class) -> dict[str, Binding]:
+    """What it defines itself."""
+    members = {name: holder.scope.get(name)[-1] for name in holder.scope}
+    if isinstance(holder, Module):
+        members |= {name: found[-1] for name, found in (holder.lazy or {}).items()}
+    elif isinstance(init := members.get("__init__"), Function):
+        members |= {name: found[0] for name, found in init.attributes_set.items()}
+    return {name: member for name, member in members.items() if not isinstance(member, Import)}
+
+
+def _is_alike(was: Binding, now: Binding) -> bool:
+    """Whether two definitions have more in common than their names."""
+    if isinstance(was, Function) and isinstance(now, Function):
+        before, after = (set(code_words(function.source)) for function in (was, now))
+        return len(before & after) >= _SAME_BODY_SHARE * len(before | after)
+    if isinstance(was, Variable) and isinstance(now, Variable):
+        pairs = ((was.annotation, now.annotation), (was.value, now.value))
+        texts = [(ast.unparse(a).replace(was.name, now.name), ast.unparse(b)) for a, b in pairs if a and b]
+        return bool(texts) and all(before == after for before, after in texts)
+    return isinstance(was, Class) and isinstance(now, Class)
+
+
+def renamed_member(old: Side | None, new: Side, was: Definition | None, name: str) -> str:
+    """A hint, where the class or module has gained a member that looks like the lost one."""
+    holder = (was.owner or was.module) if isinstance(was, Named) else None
+    now = new.counterpart(holder) if holder else None
+    if not (old and holder and isinstance(now, (Module, Class))):
+        return ""
+    memo, key = new.memo(now), ("members", holder)
+    if key not in memo:
+        memo[key] = _members(holder), _members(now)
+    before, after = memo[key]
+    match = closest(name, after.keys() - before.keys(), _RENAME_LIKENESS[name.isupper()])
+    is_renamed = match and name in before and _is_alike(before[name], after[match])
+    return f"It seems to be called `{match}` now" if is_renamed else ""
+
+
+def moved_to(old: Side | None, new: Side, name: str, near: str) -> list[str]:
+    """The modules that define `name` now and did not before."""
+    defines = re.compile(
+        rf"{name}\b(?:(?<=\ndef {name})|(?<=\nclass {name})|(?<=\n{name})\s*[:=]|(?<=\nasync def {name}))"
+    )
+    places = []
+    for module in upstream_modules(new, name, near):
+        if defines.search(module.text):
+            was = old and old.module(module.name)
+            if not (isinstance(was, Module) and defines.search(was.text)):
+                places.append(module.name)
+    return places if len(places) <= _MAX_PLACES else []
+
+
+def whereabouts(old: Side | None, new: Side, module: str, name: str) -> str:
+    """A hint for a name that a module no longer has."""
+    before = old.module(module) if old else None
+    found = old.global_named(before, name) if old and isinstance(before, Module) else None
+    was = found[0] if found else None
+    if isinstance(was, Opaque):
+        return f"It was `{was.name}`"
+    if isinstance(was, (Class, Function, Variable)) and was.module is not before:
+        if new.find(was.qualified_name):
+            return f"It is defined as `{was.qualified_name}`"
+    if places := moved_to(old, new, name, module.replace(".", "/")):
+        return "It is now in " + " and ".join(f"`{place}`" for place in places)
+    return renamed_member(old, new, was, name)

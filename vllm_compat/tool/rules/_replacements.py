@@ -1,0 +1,92 @@
+"""A function of the plugin's that stands in for one of vLLM's: an override, or a patch."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from ...outline import Class, Definition, Function, Module
+from ..analysis.comparison import Comparison
+from ..analysis.side import Side, is_upstream
+from ..analysis.uses import MemberUse, MethodUse
+
+
+class Replacement(NamedTuple):
+    function: Function
+    # The plugin's class for an override; vLLM's class or module for a patch.
+    home: Module | Class
+    name: str
+    old: Function | None
+    new: Function
+    line: int
+
+    @property
+    def is_patch(self) -> bool:
+        return self.function.owner is not self.home
+
+
+def replacement(use: MethodUse | MemberUse, comparison: Comparison) -> Replacement | None:
+    if isinstance(use, MethodUse):
+        function, home, name = use.method, use.cls, use.method.name
+        if not function.decorators.isdisjoint(("setter", "deleter", "overload")):
+            return None
+        return _find(use, comparison, function, home, name)
+    if use.access != "write" or use.receiver is not use.owner or isinstance(use.owner, Function):
+        return None
+    patches = (atom for atom in use.written if isinstance(atom, Function) and not is_upstream(atom))
+    patch = next(patches, None)
+    return _find(use, comparison, patch, use.owner, use.name) if patch else None
+
+
+def _find(
+    use: MethodUse | MemberUse,
+    comparison: Comparison,
+    function: Function,
+    home: Module | Class,
+    name: str,
+) -> Replacement | None:
+    new = _function(upstream_named(comparison.new, home, name))
+    if new is None:
+        return None
+    comparison.new.note_read(function)
+    old, side = None, comparison.old
+    if side:
+        if use.setting.function:
+            # Only a walk finds the bases of a class that a function defines.
+            comparison.before(use)
+        old_home = side.counterpart(home)
+        if isinstance(use, MemberUse) and old_home is None:
+            old_home = comparison.old_owner(use)
+        if isinstance(old_home, (Module, Class)):
+            old = _function(upstream_named(side, old_home, name))
+    line = function.line if function.module is comparison.module else use.line
+    return Replacement(function, home, name, old, new, line)
+
+
+def delegates(found: Replacement) -> bool:
+    """Whether it runs vLLM's version, and so gets that version's changes."""
+    source, name = found.function.source, re.escape(found.name)
+    if re.search(rf"(?:super\([^()]*\)|[A-Z]\w*)\.{name}\b", source):
+        return True
+    # A patch keeps the original under another name first.
+    keeps = rf"(\w+)(?::[^=\n]+)? = \(?\s*(?:[\w.]*\b{name}\b(?!\()|getattr\([\w.]+, .{name}.)|import {name} as (\w+)"
+    text = found.function.module.text if found.is_patch else ""
+    kept = (
+        {alias for pair in re.findall(keeps, text) for alias in pair if alias}
+        if name in text
+        else set()
+    )
+    return any(
+        re.search(rf"\b{alias}\(", source.partition(":\n")[2])
+        for alias in kept | ({name} if text else set())
+    )
+
+
+def upstream_named(side: Side, home: Module | Class, name: str) -> list[Definition]:
+    if isinstance(home, Module):
+        return side.global_named(home, name) or []
+    return side.upstream_attribute(home, name)
+
+
+def _function(found: list[Definition]) -> Function | None:
+    return next((d for d in reversed(found) if isinstance(d, Function) and is_upstream(d)), None)

@@ -1,0 +1,91 @@
+"""A call that no longer binds. Each parameter is judged alone, so an old fault hides no new one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...outline import Class, Function, Signature
+from ..analysis import search
+from ..analysis.binding import Problem, bind
+from ..analysis.comparison import Comparison
+from ..analysis.side import is_upstream
+from ..analysis.uses import CallUse
+from ..findings import Finding, Severity
+from ._calls import callee_names, is_patched, old_signature
+from ._names import closest
+
+USES = (CallUse,)
+# A decorator that is not listed here may change what a function takes.
+_KEEP_THE_SIGNATURE = {
+    *("classmethod", "staticmethod", "abstractmethod", "override", "final", "contextmanager"),
+    *("asynccontextmanager", "cache", "lru_cache", "inference_mode", "no_grad", "compile"),
+    *("instrument", "deprecated", "wraps"),
+}
+
+
+def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
+    if not use.problems or use.setting.expects("TypeError"):
+        return
+    was = old_signature(use, comparison)
+    if was is None and (comparison.ran_before(use) or _is_decorated(use.callee)):
+        return
+    before = comparison.before(use)
+    known = before.problems if before else []
+    problems = [p for p in use.problems if p not in known]
+    surplus = [p for p in problems if p.kind == "surplus"]
+    problems = [p for p in problems if p not in surplus[1:]]
+    if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison):
+        return
+    symbol, label = callee_names(comparison.new, use.callee)
+    added = set(use.signature.names) - set(was.names if was else ())
+    renamed = {p.name: closest(p.name, added) for p in problems if p.kind == "unknown" and was}
+    for problem in problems:
+        if problem.kind == "missing" and problem.name in renamed.values():
+            continue
+        name, change = _describe(problem, label, use.signature, was)
+        new_name = renamed.get(problem.name)
+        severity: Severity = "break"
+        hint = f"It seems to be called `{new_name}` now" if new_name else ""
+        yield comparison.finding(
+            use, severity, f"{symbol}.{name}" if name else symbol, change, "", hint
+        )
+
+
+def _describe(
+    problem: Problem, label: str, now: Signature, was: Signature | None
+) -> tuple[str, str]:
+    kind, name = problem
+    if kind == "unknown":
+        return name, f"`{label}` {'no longer takes' if was else 'does not take'} `{name}`"
+    if kind == "missing":
+        return name, f"`{label}` {'now requires' if was else 'requires'} `{name}`"
+    if kind == "twice":
+        return name, f"`{label}` gets `{name}` both by position and by keyword"
+    slots = [p.name for p in now.parameters if p.by_position]
+    lost = [p.name for p in was.parameters if p.by_position and p.name not in slots] if was else []
+    if lost:
+        listed = ", ".join(f"`{each}`" for each in lost)
+        how = " by position" * (lost[0] in now.names)
+        return lost[0], f"`{label}` no longer takes {listed}{how}"
+    return "", f"`{label}` takes {len(slots)} positional argument{'s' * (len(slots) != 1)}"
+
+
+def _is_decorated(callee: Function | Class) -> bool:
+    if isinstance(callee, Class):
+        return False
+    return not callee.decorators <= _KEEP_THE_SIGNATURE
+
+
+def _binds_to_an_override(use: CallUse, comparison: Comparison) -> bool:
+    """An object that is declared with vLLM's class may be of the plugin's subclass."""
+    callee, cls, new = use.callee, use.receiver, comparison.new
+    if not (isinstance(callee, Function) and cls and is_upstream(cls)):
+        return False
+    heir = search.subclass_with(new, new.plugin.containing(callee.name), cls, callee.name)
+    own = (heir and new.attribute(heir, callee.name)) or []
+    return any(
+        isinstance(method, Function)
+        and not method.signature.more_keywords
+        and not bind(use.arguments, method.signature.bound())
+        for method in own
+    )

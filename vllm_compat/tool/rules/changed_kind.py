@@ -1,0 +1,157 @@
+"""A name that is still there, but is another kind of thing: a class that became a function, say."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from ...outline import Class, Definition, Function, Signature, Variable
+from ..analysis.comparison import Comparison
+from ..analysis.side import Side, is_upstream
+from ..analysis.uses import MemberUse, MethodUse, TypeUse
+from ..analysis.values import Instance, Super
+from ..findings import Finding, Severity
+from ._names import short_name
+
+USES = (TypeUse, MemberUse, MethodUse)
+
+
+def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Iterator[Finding]:
+    if isinstance(use, TypeUse):
+        if not use.setting.expects("TypeError") and comparison.before(use) is None:
+            yield _now_a_function(
+                use, use.target, comparison, "break", f"{use.purpose} needs a class"
+            )
+    elif isinstance(use, MethodUse):
+        yield from _overriding_property(use, comparison)
+    elif isinstance(use.owner, Function):
+        yield from _member_of_a_function(use, use.owner, comparison)
+    elif (
+        use.found and isinstance(use.owner, Class) and comparison.old and is_upstream(use.found[0])
+    ):
+        yield from _member(use, use.owner, comparison.old, comparison)
+
+
+def _now_a_function(
+    use: TypeUse | MemberUse,
+    function: Function,
+    comparison: Comparison,
+    severity: Severity,
+    detail: str,
+) -> Finding:
+    change = f"`{function.name}` is {'now ' * bool(comparison.old)}a function, not a class"
+    returns = function.header.returns
+    hint = f"It returns `{ast.unparse(returns)}`" if returns else ""
+    return comparison.finding(
+        use, severity, function.qualified_name, change, detail[0].upper() + detail[1:], hint
+    )
+
+
+def _member_of_a_function(
+    use: MemberUse, function: Function, comparison: Comparison
+) -> Iterator[Finding]:
+    before = comparison.before(use)
+    if not (before and isinstance(before.owner, Class)) or use.setting.expects("AttributeError"):
+        return
+    if use.access == "write":
+        yield _now_a_function(
+            use, function, comparison, "silent", f"nothing uses this patch of `{use.name}`"
+        )
+    elif use.access != "probe" and before.found:
+        yield _now_a_function(use, function, comparison, "break", f"it has no `{use.name}`")
+
+
+def _kind(found: Sequence[Definition]) -> str:
+    first = found[0] if found else None
+    if isinstance(first, Variable):
+        return "field"
+    if not isinstance(first, Function):
+        return ""
+    if not first.is_property:
+        return (
+            "method" if first.decorators <= {"abstractmethod", "override", "final"} else "callable"
+        )
+    return "property" if _is_read_only(first) else "field"
+
+
+def _is_read_only(function: Function) -> bool:
+    siblings = function.owner.scope.functions if function.owner else []
+    has_setter = any(f.name == function.name and "setter" in f.decorators for f in siblings)
+    return "property" in function.decorators and not has_setter
+
+
+def _member(use: MemberUse, cls: Class, old: Side, comparison: Comparison) -> Iterator[Finding]:
+    now = _kind(use.found)
+    on_instance = isinstance(use.receiver, Instance)
+    # Only these are suspect, which spares looking up the old side for nearly every use.
+    if on_instance and (use.access, now) in {("write", "property"), ("call", "property")}:
+        severity: Severity = "break"
+    elif on_instance and (use.access, now) == ("read", "method"):
+        severity = "silent"
+    elif (
+        use.access == "read"
+        and now == "field"
+        and _is_per_instance(use.found[0])
+        and (use.receiver is cls or isinstance(use.receiver, Super))
+    ):
+        severity = "break"
+    else:
+        return
+    before = comparison.before(use)
+    was = (
+        _kind(old.upstream_attribute(before.owner, use.name))
+        if before and isinstance(before.owner, Class)
+        else ""
+    )
+    fine_before = {
+        "write": was == "field",
+        "call": was in {"method", "callable"},
+        "read": was in {"property", "field"} if now == "method" else was in {"property", "method"},
+    }
+    if fine_before[use.access] and not use.setting.expects("AttributeError"):
+        first = use.found[0]
+        assert isinstance(first, (Function, Variable))
+        now = "read-only property" if use.access == "write" else now
+        change = (
+            f"`{short_name(first)}` was a {was.replace('callable', 'method')}, and is now a {now}"
+        )
+        yield comparison.finding(use, severity, first.qualified_name, change)
+
+
+def _is_per_instance(definition: Definition) -> bool:
+    return isinstance(definition, Variable) and (
+        definition.method is not None or definition.value is None
+    )
+
+
+def _overriding_property(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
+    method, new, old = use.method, comparison.new, comparison.old
+    if not _is_read_only(method):
+        return
+    assigned = _assigned_on_construction(new, use.cls, method.name)
+    if assigned and not (
+        old and comparison.ran_before(use) and _assigned_on_construction(old, use.cls, method.name)
+    ):
+        change = (
+            f"`{short_name(assigned)}` is {'now ' * bool(old)}a field that the constructor sets"
+        )
+        yield comparison.finding(
+            use, "break", assigned.qualified_name, change, "This property has no setter"
+        )
+
+
+def _assigned_on_construction(side: Side, cls: Class, name: str) -> Variable | None:
+    own = [init for init in side.attribute(cls, "__init__") or () if not is_upstream(init)]
+    if any(isinstance(init, Function) and ".__init__(" not in init.source for init in own):
+        return None
+    for base in filter(is_upstream, side.classes(cls)):
+        for variable in base.set_on_self(name):
+            if variable.method and variable.method.name in {"__init__", "__post_init__"}:
+                return variable
+        if (
+            name in base.scope.annotated
+            and not own
+            and name in (side.signature(base) or Signature()).names
+        ):
+            return base.scope.annotated[name]
+    return None

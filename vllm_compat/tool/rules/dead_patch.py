@@ -1,0 +1,49 @@
+"""A patch of a name that vLLM has dropped. The assignment still succeeds, and nothing uses it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ...outline import Class, Function, Module
+from ..analysis import search
+from ..analysis.comparison import Comparison
+from ..analysis.side import is_upstream
+from ..analysis.uses import MemberUse
+from ..findings import Finding, Severity
+from ._foreign import may_inherit
+from ._names import member_names, renamed_member, whereabouts
+from ._replacements import upstream_named
+
+USES = (MemberUse,)
+
+
+def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
+    old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
+    if use.access != "write" or use.found or use.receiver is not owner or old is None:
+        return
+    home = comparison.old_owner(use)
+    if (
+        not is_upstream(owner)
+        or isinstance(owner, Function)
+        or not isinstance(home, (Module, Class))
+    ):
+        return
+    was = upstream_named(old, home, name)
+    if not was or not comparison.ran_before(use):
+        return
+    severity: Severity = "silent"
+    detail = "Nothing uses this patch"
+    if isinstance(owner, Class):
+        if may_inherit(new, owner, name, surely=True):
+            return
+        if any(
+            search.may_be(new, read.receiver(new), owner)
+            for read in search.reads(new.plugin.containing(name), name)
+            if read.function
+        ):
+            severity, detail = "review", "Only the plugin uses this patch"
+        hint = renamed_member(old, new, was[0], name)
+    else:
+        hint = whereabouts(old, new, owner.name, name)
+    symbol, label = member_names(was if isinstance(owner, Class) else [], owner, name)
+    yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)

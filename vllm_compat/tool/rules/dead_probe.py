@@ -1,0 +1,85 @@
+"""A `getattr` with a default, or a `hasattr`, that now always falls back."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from ...outline import Class, Function, Module
+from ...outline.syntax import last_name
+from ..analysis import search
+from ..analysis.comparison import Comparison
+from ..analysis.side import is_upstream
+from ..analysis.uses import ImportUse, MemberUse
+from ..findings import Finding, Severity
+from ._foreign import may_inherit
+from ._names import member_names, renamed_member, upstream_home
+from ._replacements import upstream_named
+
+USES = (MemberUse,)
+
+
+def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
+    old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
+    if use.access != "probe" or use.found or old is None or isinstance(owner, Function):
+        return
+    then = old.counterpart(owner) or comparison.old_owner(use)
+    was = upstream_named(old, then, name) if isinstance(then, (Module, Class)) else []
+    if not was or not comparison.ran_before(use) or _falls_back_on_purpose(use, comparison):
+        return
+    if search.plugin_patches(new, owner, name):
+        return
+    severity: Severity = "silent"
+    if isinstance(owner, Class):
+        if may_inherit(new, owner, name, surely=True):
+            return
+        if is_upstream(owner):
+            heirs = [m for m in search.upstream_modules(new, name) if owner.name in m.text]
+            # Asking is how code tells the subclasses that have it from those that do not.
+            if search.subclass_with(new, [*new.plugin.containing(name), *heirs], owner, name):
+                return
+    if _has_two_arms(use):
+        severity = "review"
+    symbol, label = member_names(
+        was if isinstance(owner, Class) else [], upstream_home(new, owner), name
+    )
+    assert isinstance(use.node, ast.Call)
+    detail = f"This `{last_name(use.node)}` now always falls back"
+    yield comparison.finding(
+        use, severity, symbol, f"`{label}` is gone", detail, renamed_member(old, new, was[0], name)
+    )
+
+
+def _has_two_arms(use: MemberUse) -> bool:
+    statement = use.statement
+    if isinstance(statement, ast.If):
+        is_negated = isinstance(statement.test, ast.UnaryOp)
+        return bool(statement.orelse) or is_negated or isinstance(statement.body[-1], ast.Return)
+    return statement is not None and any(
+        isinstance(node, ast.IfExp) for node in ast.walk(statement)
+    )
+
+
+def _falls_back_on_purpose(use: MemberUse, comparison: Comparison) -> bool:
+    """Whether the code nearby turns to something that only the new vLLM has."""
+    statement = use.statement
+    last_line = (statement and statement.end_lineno) or use.line
+    for other in comparison.record.uses:
+        is_near = (
+            other.setting.function is use.setting.function
+            and use.line - 3 <= other.line <= last_line + 6
+        )
+        if not is_near or other is use:
+            continue
+        before = comparison.before(other)
+        if isinstance(other, ImportUse) and not other.is_missing and before is None:
+            return True
+        if isinstance(other, MemberUse) and any(map(is_upstream, other.found)):
+            then = comparison.old_owner(other)
+            if (
+                comparison.old
+                and isinstance(then, (Module, Class))
+                and not upstream_named(comparison.old, then, other.name)
+            ):
+                return True
+    return False

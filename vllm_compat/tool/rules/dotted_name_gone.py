@@ -1,0 +1,55 @@
+"""A string that names something of vLLM's, as for `mock.patch` or `worker_cls`, and is stale."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...outline import Class, Module
+from ..analysis.comparison import Comparison
+from ..analysis.search import plugin_patches
+from ..analysis.side import Side
+from ..analysis.uses import StringUse
+from ..findings import Finding, Severity
+from ._names import whereabouts
+
+USES = (StringUse,)
+_DOTTED = re.compile(r"vllm(?:\.[A-Za-z_]\w*)+(?::[A-Za-z_][\w.]*\w)?")
+_RESOLVERS = {"patch", "import_module", "__import__", "resolve_obj_by_qualname", "delattr"}
+# These ask whether it exists, stand in for it, or use the text as a mere label.
+_HARMLESS = {
+    *("guard", "part", "modules", "find_spec", "importorskip", "getLogger", "init_logger"),
+    *("startswith", "endswith", "get", "pop", "setdefault", "assertLogs", "at_level", "set_level"),
+}
+
+
+def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
+    old, new, name = comparison.old, comparison.new, use.text.replace(":", ".")
+    if use.context in _HARMLESS or not _DOTTED.fullmatch(use.text) or new.find(name) != []:
+        return
+    is_resolved = use.context in _RESOLVERS
+    was = old.find(name) if old else None
+    if old and comparison.ran_before(use) and not was:
+        return
+    # Where nothing shows that it ever was a name, it may be a file's name or a metric's.
+    if not (was or is_resolved or (":" in use.text and not use.context)):
+        return
+    home, lost = _first_missing(new, name)
+    if use.setting.expects("ModuleNotFoundError") or use.setting.expects("AttributeError"):
+        return
+    parent = next(iter(new.find(home) or ()), None)
+    if isinstance(parent, (Module, Class)) and plugin_patches(new, parent, lost):
+        return
+    severity: Severity = "break"
+    if use.context == "compare":
+        severity = "silent"
+    elif not is_resolved and (use.context == "key" or (was and isinstance(was[0], Module))):
+        severity = "review"
+    hint = whereabouts(old, new, *name.rsplit(".", 1))
+    change = f"`{home}.{lost}` {comparison.is_gone}"
+    yield comparison.finding(use, severity, name, change, f"The string names `{name}`", hint)
+
+
+def _first_missing(side: Side, name: str) -> tuple[str, str]:
+    home, _, lost = name.rpartition(".")
+    return _first_missing(side, home) if side.find(home) == [] else (home, lost)

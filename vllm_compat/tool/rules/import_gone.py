@@ -1,0 +1,59 @@
+"""An import of a module or name that vLLM does not have."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from ...outline import Module
+from ..analysis.comparison import Comparison
+from ..analysis.uses import CATCH_ALL, ImportUse
+from ..findings import Finding, Severity
+from ._names import moved_to, whereabouts
+
+USES = (ImportUse,)
+
+
+def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
+    exception = "ImportError" if use.name else "ModuleNotFoundError"
+    if not use.is_missing or use.setting.expects(exception):
+        return
+    old, new = comparison.old, comparison.new
+    if old and comparison.ran_before(use) and _was_missing(use, comparison):
+        return
+    severity: Severity = "break"
+    detail = ""
+    if use.is_typing_only:
+        severity, detail = "review", "Only type checkers see this import"
+    elif CATCH_ALL in use.setting.caught:
+        severity, detail = "review", "A broad `except` catches this import"
+    if use.name:
+        symbol = f"{use.module}.{use.name}"
+        hint = whereabouts(old, new, use.module, use.name)
+        change = f"`{symbol}` {comparison.is_gone}"
+    else:
+        symbol, hint = use.module, _new_homes(use, comparison)
+        change = f"The module `{symbol}` {comparison.is_gone}"
+    yield comparison.finding(use, severity, symbol, change, detail, hint)
+
+
+def _was_missing(use: ImportUse, comparison: Comparison) -> bool:
+    assert comparison.old
+    module = comparison.old.module(use.module)
+    if isinstance(module, Module) and use.name:
+        return comparison.old.global_named(module, use.name) == []
+    return module is None
+
+
+def _new_homes(use: ImportUse, comparison: Comparison) -> str:
+    names = [alias.name for alias in use.node.names] if isinstance(use.node, ast.ImportFrom) else []
+    homes: dict[str, list[str]] = {}
+    for name in filter(str.isidentifier, names):
+        for place in moved_to(comparison.old, comparison.new, name, use.module.replace(".", "/"))[
+            :1
+        ]:
+            homes.setdefault(place, []).append(f"`{name}`")
+    return "; ".join(
+        f"{', '.join(moved)} {'is' if len(moved) == 1 else 'are'} now in `{place}`"
+        for place, moved in homes.items()
+    )

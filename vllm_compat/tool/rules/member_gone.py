@@ -1,0 +1,154 @@
+"""An attribute, method, field or `vllm.envs` variable that is used, and is gone."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from ...outline import Class, Definition, Function, Module, Opaque, Variable
+from ...outline.syntax import assignments
+from ..analysis import search
+from ..analysis.comparison import Comparison
+from ..analysis.side import Side, is_upstream
+from ..analysis.uses import MemberUse
+from ..analysis.values import Instance, Subclass
+from ..findings import Finding, Severity
+from ._foreign import may_inherit
+from ._names import member_names, renamed_member, short_name, upstream_home, whereabouts
+
+USES = (MemberUse,)
+_NEEDS_IT = {"read", "call", "mock"}
+
+
+def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
+    if use.access not in _NEEDS_IT or isinstance(use.owner, Function):
+        return
+    if use.found and not _is_only_set_sometimes(use, comparison):
+        return
+    if use.setting.expects("AttributeError"):
+        return
+    old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
+    if isinstance(owner, Class) and may_inherit(new, owner, name, surely=True):
+        return
+    was = _old_definitions(use, comparison)
+    if not was and comparison.ran_before(use):
+        return
+    if search.plugin_patches(new, owner, name):
+        return
+    if isinstance(owner, Module):
+        verdict: tuple[Severity, str] | None = ("break", "")
+        hint = whereabouts(old, new, owner.name, name)
+    else:
+        verdict = _judge(use, owner, comparison, had_it=bool(was))
+        hint = renamed_member(old, new, was[0] if was else None, name) if verdict else ""
+    if verdict:
+        symbol, label = member_names(was, upstream_home(new, owner), name)
+        change = f"`{label}` {comparison.is_gone}"
+        yield comparison.finding(use, verdict[0], symbol, change, verdict[1], hint)
+
+
+def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]:
+    old = comparison.old
+    owner = comparison.old_owner(use)
+    if old is None or owner is None or isinstance(owner, Function):
+        return []
+    if isinstance(owner, Module):
+        return old.global_named(owner, use.name) or []
+    before = comparison.before(use)
+    return old.upstream_attribute(owner, use.name) or (before.found if before else [])
+
+
+def _is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
+    """The plugin sets it too, but only on some paths: on the others it counted on vLLM's."""
+    first, owner, old = use.found[0], use.owner, comparison.old
+    if not (isinstance(first, Variable) and first.method and old) or is_upstream(first):
+        return False
+    assert isinstance(owner, Class)
+    new = comparison.new
+    if _is_always_set(new, owner, use.name) or new.upstream_attribute(owner, use.name):
+        return False
+    was = old.upstream_attribute(owner, use.name)
+    return any(
+        isinstance(d, Variable) and (not d.method or _always_sets(d.method.node.body, d.name))
+        for d in was
+    )
+
+
+def _is_always_set(side: Side, cls: Class, name: str) -> bool:
+    own = [base for base in side.classes(cls) if not is_upstream(base)]
+    return any(
+        not (isinstance(d, Variable) and d.method) or _always_sets(d.method.node.body, name)
+        for found in side.definitions(own, name)
+        for d in found
+    )
+
+
+def _always_sets(body: list[ast.stmt], name: str) -> bool:
+    for statement in body:
+        if isinstance(statement, ast.If):
+            blocks = (statement.body, statement.orelse)
+            if all(_always_sets(b, name) or (b and isinstance(b[-1], ast.Raise)) for b in blocks):
+                return True
+        elif isinstance(statement, (ast.With, ast.Try)):
+            if _always_sets(statement.body, name):
+                return True
+        elif isinstance(statement, ast.Expr):
+            if any(
+                getattr(arg, "value", None) == name for arg in getattr(statement.value, "args", ())
+            ):
+                return True
+        elif any(getattr(target, "attr", None) == name for target, _ in assignments(statement)):
+            return True
+    return False
+
+
+def _judge(
+    use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool
+) -> tuple[Severity, str] | None:
+    """None where something else may well supply it."""
+    new, name = comparison.new, use.name
+    if use.found:
+        return "break", "The plugin sets it only on some paths"
+    may_be_a_subclass = is_upstream(cls) and isinstance(use.receiver, (Instance, Subclass))
+    if may_be_a_subclass and search.subclass_with(new, new.plugin.containing(name), cls, name):
+        return None
+    doubt = _doubt(use, cls, comparison, had_it=had_it)
+    if doubt:
+        return ("review", doubt) if had_it else None
+    if isinstance(use.receiver, Instance) and new.attribute(cls, "__getattr__"):
+        if not had_it:
+            return None
+        return (
+            "break" if use.access == "call" else "silent",
+            "Its class's `__getattr__` answers now",
+        )
+    return "break", ""
+
+
+def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) -> str:
+    new, name = comparison.new, use.name
+    foreign = {base.name for base in new.mro(cls) if isinstance(base, Opaque)}
+    was = comparison.old_owner(use) if had_it else None
+    if comparison.old and isinstance(was, Class):
+        foreign -= {base.name for base in comparison.old.mro(was) if isinstance(base, Opaque)}
+    if foreign and may_inherit(new, cls, name, surely=False):
+        return f"It may be inherited from `{min(foreign)}`"
+    for write in search.writes(new.plugin.containing(name), name):
+        receiver = write.receiver(new)
+        is_elsewhere = not any(isinstance(a, Instance) and a.cls in new.mro(cls) for a in receiver)
+        if not had_it and (not is_elsewhere or search.may_be(new, receiver, cls) is not False):
+            return "The plugin sets it"
+        if not is_elsewhere and "test" not in write.module.path:
+            return "The plugin sets it elsewhere"
+    near = upstream_home(new, cls).module.path  # type: ignore[union-attr]
+    if is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls):
+        related = [
+            m for m in search.upstream_modules(new, name, near) if not had_it or cls.name in m.text
+        ]
+        if heir := search.subclass_with(new, related, cls, name):
+            return f"Only subclasses such as `{short_name(heir)}` have it"
+    if not had_it:
+        for write in search.writes(search.upstream_modules(new, name, near), name):
+            if search.may_be(new, write.receiver(new), cls) is not False:
+                return f"vLLM sets it at {write.place}"
+    return ""

@@ -1,0 +1,178 @@
+"""An override, patch or out-of-tree replacement that cannot take what vLLM passes."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ...outline import Class, Function, Signature
+from ..analysis.binding import Arguments, bind
+from ..analysis.comparison import Comparison
+from ..analysis.side import Side, is_upstream
+from ..analysis.uses import MemberUse, MethodUse
+from ..findings import Finding, Severity
+from ._call_sites import calls_named, reaches
+from ._calls import callee_names
+from ._replacements import Replacement, replacement
+
+USES = (MethodUse, MemberUse)
+# CustomOp sends one call to any of these, and only the first spells out what it takes.
+_DISPATCHED = {"forward_oot": "forward_native"}
+_Mismatch = tuple[str, str]
+
+
+def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
+    found = replacement(use, comparison)
+    if found is None or found.new.is_property or found.function.is_property:
+        return
+    found = _behind_dispatch(found, comparison)
+    if found.old is found.new and comparison.ran_before(use):
+        return
+    own, now = _as_called(found.function, found), _as_called(found.new, found)
+    mismatches = _mismatches(own, now)
+    if not mismatches:
+        return
+    was = _as_called(found.old, found) if found.old and comparison.ran_before(use) else None
+    mismatches = [m for m in mismatches if was is None or m not in _mismatches(own, was)]
+    constructed = _constructed_by_vllm(found, comparison.new)
+    if found.name == "__init__" and not constructed and not (was and own.names == was.names):
+        return
+    if not mismatches:
+        return
+    symbol, label = callee_names(comparison.new, found.new)
+    proofs = _proofs(found, constructed, comparison.new, own, now, {name for _, name in mismatches})
+    for kind, name in mismatches:
+        site, severity = proofs.get(name, ("", "review"))
+        if not site and (
+            was is None or (kind == "moved" and any(k != "moved" for k, _ in mismatches))
+        ):
+            continue
+        verb = {"new": "takes", "lost": "does not take", "moved": "has moved"}[kind]
+        verb = {"new": "now takes", "lost": "no longer takes"}.get(kind, verb) if was else verb
+        what = "patch" if found.is_patch else "override"
+        cannot = {
+            "new": "cannot take it",
+            "lost": "requires it",
+            "moved": "has it in the old place",
+        }
+        proof = (
+            f"See the call at {site}" if site else "No call in vLLM was found that this would fail"
+        )
+        change, detail = f"`{label}` {verb} `{name}`", f"This {what} {cannot[kind]}. {proof}"
+        yield comparison.finding(use, severity, f"{symbol}.{name}", change, detail, line=found.line)
+
+
+def _behind_dispatch(found: Replacement, comparison: Comparison) -> Replacement:
+    name, home = _DISPATCHED.get(found.name), found.home
+    if not (name and isinstance(home, Class) and found.new.signature.more_keywords):
+        return found
+
+    def spelled_out(side: Side | None) -> Function | None:
+        methods = side.upstream_attribute(home, name) if side else []
+        return next((method for method in methods if isinstance(method, Function)), None)
+
+    return found._replace(
+        old=spelled_out(comparison.old), new=spelled_out(comparison.new) or found.new
+    )
+
+
+def _as_called(function: Function, found: Replacement) -> Signature:
+    if function is found.function and found.is_patch:
+        is_bound = found.new.takes_receiver and "staticmethod" not in function.decorators
+    else:
+        is_bound = function.takes_receiver
+    return function.signature.bound() if is_bound else function.signature
+
+
+def _mismatches(own: Signature, upstream: Signature) -> list[_Mismatch]:
+    """What a caller who follows `upstream` can do, and `own` cannot bear."""
+    mine, theirs = ([p.name for p in s.parameters if p.by_position] for s in (own, upstream))
+    renamed = {
+        name
+        for pair in zip(mine, theirs, strict=False)
+        if pair[0] not in upstream.names and pair[1] not in own.names
+        for name in pair
+    }
+    found = []
+    for parameter in upstream.parameters:
+        name = parameter.name
+        if name in own.names:
+            is_moved = name in mine and name in theirs and mine.index(name) != theirs.index(name)
+            found += [("moved", name)] * is_moved
+        elif not own.more_keywords or (
+            name in theirs[len(mine) :] and not own.more_positions and name not in renamed
+        ):
+            found.append(("new", name))
+    if not upstream.more_keywords:
+        required = (p.name for p in own.parameters if p.required and p.name not in renamed)
+        found += [("lost", name) for name in required if name not in upstream.names]
+    return found
+
+
+def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
+    """vLLM's classes whose construction runs this `__init__`."""
+    home = found.home
+    if found.name != "__init__" or not isinstance(home, Class):
+        return []
+    if found.is_patch:
+        return [home]
+    bases = [base for base in side.classes(home) if is_upstream(base)]
+    for module in side.plugin.containing(home.name):
+        for base in bases:
+            # In a table or call for register_oot, or patched over the name.
+            replaces = rf"""(?:["']{base.name}["']\]?\s*[:=,]|\.{base.name}\s*=)\s*{home.name}\b"""
+            registers = rf"{base.name}\.register_oot[^\n]*\s*class {home.name}\b"
+            by_name = rf"""register_oot\([^\n]*["']{base.name}["'][^\n]*\s*class {home.name}\b"""
+            if base.name in module.text and re.search(
+                f"{replaces}|{registers}|{by_name}", module.text
+            ):
+                return [base]
+    return []
+
+
+def _proofs(
+    found: Replacement,
+    constructed: list[Class],
+    side: Side,
+    own: Signature,
+    now: Signature,
+    names: set[str],
+) -> dict[str, tuple[str, Severity]]:
+    """For each parameter, a call in vLLM that shows its mismatch."""
+    if found.name.startswith("__") and not constructed:
+        return {}
+    target: Function | Class = constructed[0] if constructed else found.new
+    proofs: dict[str, tuple[str, Severity]] = {}
+
+    def shown_by(arguments: Arguments) -> dict[str, Severity]:
+        if bind(arguments, now):
+            return {}
+        mine, theirs = (
+            arguments.parameters_filled(s)[: len(arguments.positional)] for s in (own, now)
+        )
+        failing = {p.name for p in bind(arguments, own)}
+        shown: dict[str, Severity] = dict.fromkeys(failing, "break")
+        if any(name.isdigit() for name in failing):
+            shown |= dict.fromkeys((name for name in theirs if name not in own.names), "break")
+        for got, meant in zip(mine, theirs, strict=False):
+            if got != meant and (got in now.names or meant in own.names):
+                shown |= dict.fromkeys(
+                    {got, meant} - shown.keys(), "break" if failing else "silent"
+                )
+        return {name: severity for name, severity in shown.items() if name in names - proofs.keys()}
+
+    guesses: dict[str, tuple[str, Severity]] = {}
+    called = target.name if constructed else found.name
+    for site, arguments in calls_named(
+        side, called, target.module.path, lambda a: bool(shown_by(a))
+    ):
+        lands = reaches(side, site, found.home, target)
+        shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
+        if lands:
+            proofs |= shown
+        elif lands is None and (arguments.keywords or "_" in called.strip("_")):
+            # Its receiver is unknown, but both its name and its arguments are this method's.
+            guesses = shown | guesses
+        if proofs.keys() == names:
+            break
+    return guesses | proofs

@@ -1,0 +1,121 @@
+"""vLLM from a wheel or sdist. Its Python files are packed into one file in the cache.
+
+No member is ever written under its own name, so an archive cannot write outside the cache.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import json
+import mmap
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+from ..._build import Build
+from ..._errors import CompatError
+from ...testing.cache import cache_dir, write_atomically
+from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
+
+# vLLM 0.36 has about 45 MiB of Python, and under 10,000 files in all.
+_MAX_PYTHON_BYTES = 1 << 30
+_MAX_UNPACKED_BYTES = 16 << 30
+_MAX_MEMBERS = 500_000
+
+
+class PackedSnapshot(Snapshot):
+    """The pack is one line of JSON, which says where each file lies in the bytes after it."""
+
+    def __init__(self, label: str, pack: Path) -> None:
+        with pack.open("rb") as file:
+            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        header = json.loads(self._data.readline())
+        self._start = self._data.tell()
+        self._spans: dict[str, list[int]] = header["files"]
+        self._version: str = header["version"]
+        if self._start + header["size"] != len(self._data):
+            raise ValueError("cut short")
+        super().__init__(label, header["sha256"], self._spans)
+
+    def read(self, path: str) -> bytes:
+        offset, size = self._spans[path]
+        return self._data[self._start + offset : self._start + offset + size]
+
+    @cached_property
+    def texts(self) -> dict[str, bytes]:
+        texts = super().texts
+        # The copies serve from here on; keeping the mapped pages too would double the memory.
+        self._data.madvise(mmap.MADV_DONTNEED)
+        return texts
+
+    def fallback_build(self) -> Build | None:
+        return build_named(self._version, self.label)
+
+
+def open_archive(label: str, path: Path) -> Snapshot:
+    stat = path.stat()
+    key = repr((str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
+    return open_packed(label, hashlib.sha256(key.encode()).hexdigest(), lambda: path)
+
+
+def open_packed(label: str, key: str, get_archive: Callable[[], Path]) -> Snapshot:
+    """The cached pack called `key`, made from the archive if there is none."""
+    pack = cache_dir() / "packs" / key
+    # The cache is disposable: a pack that is missing or damaged is made again.
+    with contextlib.suppress(FileNotFoundError, ValueError):
+        return PackedSnapshot(label, pack)
+    write_atomically(pack, _pack(get_archive()))
+    return PackedSnapshot(label, pack)
+
+
+def _pack(archive: Path) -> bytes:
+    spans, data = {}, bytearray()
+    try:
+        for path, content in (
+            _from_wheel(archive) if archive.suffix == ".whl" else _from_sdist(archive)
+        ):
+            spans[path] = len(data), len(content)
+            data += content
+            if len(data) > _MAX_PYTHON_BYTES:
+                raise CompatError(f"{archive} is over the limit of 1 GiB of Python source.")
+    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        raise CompatError(f"Cannot read {archive}: {error}.") from error
+    header = {
+        "files": spans,
+        "size": len(data),
+        "sha256": hashlib.sha256(json.dumps(spans).encode() + data).hexdigest(),
+        "version": archive.name.removesuffix(".tar.gz").partition("-")[2].partition("-")[0],
+    }
+    return json.dumps(header).encode() + b"\n" + data
+
+
+def _from_wheel(path: Path) -> Iterator[tuple[str, bytes]]:
+    with zipfile.ZipFile(path) as wheel:
+        for member in wheel.infolist():
+            if _is_source(member.filename, member.file_size):
+                yield member.filename, wheel.read(member)
+            elif is_listed(member.filename):
+                yield member.filename, b""
+
+
+def _from_sdist(path: Path) -> Iterator[tuple[str, bytes]]:
+    with tarfile.open(path) as sdist:
+        for count, member in enumerate(sdist):
+            if count > _MAX_MEMBERS or member.offset_data + member.size > _MAX_UNPACKED_BYTES:
+                raise CompatError(f"{path} unpacks to over 16 GiB or 500,000 files.")
+            name = member.name.removeprefix("./").partition("/")[2]
+            if member.isfile() and _is_source(name, member.size):
+                content = sdist.extractfile(member)
+                assert content, "a regular file has content"
+                yield name, content.read()
+
+
+def _is_source(name: str, size: int) -> bool:
+    if not (is_listed(name) and name.endswith(".py")) or ".." in name.split("/"):
+        return False
+    refuse_if_huge(size, name)
+    return True

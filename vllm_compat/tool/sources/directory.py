@@ -1,0 +1,54 @@
+"""vLLM in a checkout or in site-packages."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..._build import Build
+from ..._distribution import owner_of
+from ..._errors import CompatError
+from .repository import Repository
+from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
+
+
+class DirectorySnapshot(Snapshot):
+    def __init__(self, label: str, root: Path) -> None:
+        self._root = root
+        self._stats = dict(_listing(os.path.join(root, "vllm"), "vllm", set()))
+        described = repr((os.path.realpath(root), sorted(self._stats.items())))
+        super().__init__(label, hashlib.sha256(described.encode()).hexdigest(), self._stats)
+
+    def read(self, path: str) -> bytes:
+        refuse_if_huge(self._stats[path][0], path)
+        try:
+            with open(os.path.join(self._root, path), "rb", buffering=0) as file:
+                return file.readall()
+        except OSError as error:
+            raise CompatError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+    def fallback_build(self) -> Build | None:
+        if (self._root / ".git").exists():
+            return Repository(self._root).build_at("HEAD")
+        owner = owner_of(str(self._root / "vllm"))
+        return build_named(owner.version, self.label) if owner else None
+
+
+def _listing(
+    folder: str, prefix: str, seen: set[str]
+) -> Iterator[tuple[str, tuple[int, int, int]]]:
+    real = os.path.realpath(folder) if os.path.islink(folder) or not seen else folder
+    if real in seen or not os.path.isdir(folder):
+        return
+    seen.add(real)
+    with os.scandir(real) as entries:
+        for entry in entries:
+            path = f"{prefix}/{entry.name}"
+            if entry.is_dir():
+                if entry.name != "__pycache__":
+                    yield from _listing(entry.path, path, seen)
+            elif is_listed(path) and entry.is_file():
+                stat = entry.stat()
+                yield path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

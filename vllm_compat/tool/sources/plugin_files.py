@@ -1,0 +1,151 @@
+"""Finds a plugin's Python files, and the names under which they import each other."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ..._errors import CompatError
+from .snapshot import refuse_if_huge
+
+_NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
+_BUILD_OUTPUT = {"build", "dist"}
+
+
+class PluginFile(NamedTuple):
+    # As the user would type it, from the current directory.
+    path: str
+    module: str
+    source: bytes
+    # False for the rest of a package of which only some files were asked for.
+    is_checked: bool
+
+
+class PluginFiles(NamedTuple):
+    files: list[PluginFile]
+    # Why a file or folder could not be read, by its path.
+    unreadable: dict[str, str]
+
+
+def find_plugin_files(paths: Sequence[str], exclude: Sequence[str], root: Path) -> PluginFiles:
+    """`exclude` holds glob patterns, which start at `root`."""
+    unreadable: dict[str, str] = {}
+    checked: dict[str, None] = {}
+    for path in paths:
+        if not os.path.exists(path):
+            raise CompatError(f"There is no file or folder {path}.")
+        if os.path.isfile(path) and not path.endswith(".py"):
+            raise CompatError(f"Expected Python files or folders, found {path}.")
+        checked.update(dict.fromkeys(_python_files(os.path.abspath(path), unreadable)))
+    if not checked:
+        raise CompatError(f"There is no Python file in {', '.join(paths)}.")
+
+    packages = _Packages()
+    context = dict(checked)
+    walked = {os.path.abspath(path) for path in paths}
+    for package in {packages.top(os.path.dirname(file)) for file in checked}:
+        if package and not any(Path(package).is_relative_to(path) for path in walked):
+            context.update(dict.fromkeys(_python_files(package, {})))
+
+    files = []
+    for file in sorted(context):
+        is_checked = file in checked and not _is_excluded(file, exclude, root)
+        try:
+            refuse_if_huge(os.path.getsize(file), _shown(file))
+            files.append(
+                PluginFile(
+                    _shown(file), packages.module_name(file), Path(file).read_bytes(), is_checked
+                )
+            )
+        except (OSError, CompatError) as error:
+            if is_checked:
+                unreadable[_shown(file)] = _reason(file, error)
+    return PluginFiles(files, unreadable)
+
+
+def _python_files(path: str, unreadable: dict[str, str]) -> Iterator[str]:
+    if os.path.isfile(path):
+        yield path
+        return
+
+    def note(error: OSError) -> None:
+        unreadable[_shown(error.filename)] = _reason(error.filename, error)
+
+    seen = set()
+    for folder, children, names in os.walk(path, onerror=note, followlinks=True):
+        real = os.path.realpath(folder)
+        if real in seen:
+            children.clear()
+            continue
+        seen.add(real)
+        # Real folders first, so that a link to one does not give its files their names.
+        children[:] = sorted(
+            (child for child in children if _may_hold_source(os.path.join(folder, child), real)),
+            key=lambda child: (os.path.islink(os.path.join(folder, child)), child),
+        )
+        yield from (os.path.join(folder, name) for name in names if name.endswith(".py"))
+
+
+def _may_hold_source(folder: str, real_parent: str) -> bool:
+    def holds(name: str) -> bool:
+        return os.path.exists(os.path.join(folder, name))
+
+    name = os.path.basename(folder)
+    is_environment = holds("pyvenv.cfg") or holds("conda-meta")
+    is_vllm_itself = name == "vllm" and holds("envs.py") and holds("sampling_params.py")
+    is_output = name in _BUILD_OUTPUT and not holds("__init__.py")
+    leads_up = os.path.islink(folder) and Path(real_parent).is_relative_to(os.path.realpath(folder))
+    is_named_so = name.startswith(".") or name in _NEVER_SOURCE
+    return not (is_named_so or is_environment or is_vllm_itself or is_output or leads_up)
+
+
+def _is_excluded(file: str, patterns: Sequence[str], root: Path) -> bool:
+    if not patterns:
+        return False
+    relative = Path(os.path.relpath(file, root))
+    names = [path.as_posix() for path in (relative, *relative.parents)]
+    return any(
+        fnmatch.fnmatchcase(name, pattern.rstrip("/")) for name in names for pattern in patterns
+    )
+
+
+class _Packages:
+    def __init__(self) -> None:
+        self._tops: dict[str, str | None] = {}
+
+    def top(self, folder: str) -> str | None:
+        """The outermost package around `folder`. Folders between may lack an __init__.py."""
+        if folder not in self._tops:
+            parent = os.path.dirname(folder)
+            is_project = any(
+                os.path.exists(os.path.join(folder, name)) for name in ("pyproject.toml", ".git")
+            )
+            can_be_part = parent != folder and os.path.basename(folder).isidentifier()
+            if is_project or not can_be_part:
+                self._tops[folder] = None
+            else:
+                is_package = os.path.exists(os.path.join(folder, "__init__.py"))
+                self._tops[folder] = self.top(parent) or (folder if is_package else None)
+        return self._tops[folder]
+
+    def module_name(self, file: str) -> str:
+        folder = os.path.dirname(file)
+        package = self.top(folder)
+        relative = file[len(os.path.dirname(package) if package else folder) :].strip(os.sep)
+        return relative.removesuffix(".py").replace(os.sep, ".").removesuffix(".__init__")
+
+
+def _shown(path: str) -> str:
+    here = os.path.join(os.getcwd(), "")
+    return path.removeprefix(here).replace(os.sep, "/")
+
+
+def _reason(path: str, error: Exception) -> str:
+    return (
+        f"Cannot read {_shown(path)}: {error.strerror}."
+        if isinstance(error, OSError)
+        else str(error)
+    )

@@ -1,0 +1,77 @@
+"""Turns what the user calls a vLLM into its files."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from ..._errors import CompatError
+from ..._installed import find_build, package_dir
+from ...testing import pins
+from ...testing.config import Config, did_you_mean
+from ...testing.secrets import redact
+from .archive import open_archive, open_packed
+from .directory import DirectorySnapshot
+from .repository import CommitSnapshot, Repository
+from .snapshot import Snapshot
+
+
+class Refs:
+    def __init__(self, config: Config, repo: Path | None, index_url: str | None) -> None:
+        self._config = config
+        self._index_url = index_url
+        self.repository = Repository(repo) if repo else None
+
+    def open(self, ref: str, start: Path) -> Snapshot:
+        """A relative path begins at `start`."""
+        path = os.path.join(start, ref)
+        if ref in self._config.lanes:
+            pin = pins.parse_pin(self._config.pin_text(ref), self._config)
+            return self._open_pin(f"{ref} ({pin})", pin)
+        if ref == "installed":
+            snapshot = DirectorySnapshot("the installed vLLM", Path(package_dir()).parent)
+            snapshot.build = find_build()
+            return snapshot
+        if os.path.isdir(os.path.join(path, "vllm")):
+            return DirectorySnapshot(ref, Path(path))
+        if os.path.isfile(path) and ref.endswith(pins.ARCHIVE_SUFFIXES):
+            return open_archive(ref, Path(path))
+        if self.repository and (commit := self.repository.commit(ref)):
+            return CommitSnapshot(ref, self.repository, commit)
+        if version := pins.release_number(ref):
+            return self._open_pin(version, pins.Release(version))
+        if os.path.isdir(path):
+            raise CompatError(f"Expected {ref} to hold a vllm/ folder. Name the folder above it.")
+        revisions = (
+            f"revision of {self.repository.path}" if self.repository else "revision of --repo"
+        )
+        raise CompatError(
+            f"{redact(ref)!r} is no release, lane, folder, wheel, sdist or {revisions}."
+            + did_you_mean(ref, [*self._config.lanes, "installed"])
+        )
+
+    def _open_pin(self, label: str, pin: pins.Pin) -> Snapshot:
+        if isinstance(pin, pins.Release):
+            return open_packed(label, f"release-{pin.version}", lambda: self._download(pin.version))
+        if isinstance(pin, pins.Checkout):
+            return DirectorySnapshot(label, pin.path)
+        if isinstance(pin, pins.Archive):
+            return open_archive(label, pin.path)
+        if self.repository and (commit := self.repository.commit(pin.revision)):
+            return CommitSnapshot(label, self.repository, commit)
+        where = f"{self.repository.path} lacks" if self.repository else "Only a clone has"
+        raise CompatError(
+            f"{where} the commit of {label}. Fetch it from {redact(pin.url)} into a clone, and "
+            "name that with --repo."
+        )
+
+    def _download(self, version: str) -> Path:
+        # Late: these take longer to import than a cached run takes in all.
+        from ...testing.index import fetch_release
+        from ...testing.index_settings import IndexSettings, index_settings
+        from ..report.progress import download_progress
+
+        settings = index_settings(self._config.root)
+        if self._index_url:
+            settings = IndexSettings(self._index_url, cert=settings.cert)
+        return fetch_release(version, settings, download_progress(f"vLLM {version}")).path

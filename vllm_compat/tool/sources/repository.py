@@ -1,0 +1,111 @@
+"""Reads a git repository's objects. It never touches a work tree or the index."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from functools import cached_property
+from pathlib import Path
+
+from ..._build import Build
+from ..._errors import CompatError
+from ..._releases import RELEASE_OF_COMMIT
+from ...testing.git import git
+from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
+
+
+class Repository:
+    def __init__(self, path: Path) -> None:
+        if not path.is_dir():
+            raise CompatError(f"Expected a git repository at {path}, found no such folder.")
+        self.path = path
+        self._readers: dict[int, subprocess.Popen[bytes]] = {}
+        self.git("rev-parse", "--git-dir")
+
+    def git(self, *args: str) -> str:
+        return git(*args, cwd=self.path)
+
+    def commit(self, revision: str) -> str | None:
+        """The full hash of the commit that `revision` names, if there is one."""
+        if "\n" in revision:
+            return None
+        found = self._object(f"{revision}^{{commit}}")
+        return found and found[0]
+
+    def blob(self, name: str) -> bytes:
+        found = self._object(name)
+        if not found:
+            raise CompatError(
+                f"{self.path} lacks the object {name}. If it is a partial clone, fetch it whole."
+            )
+        return found[1]
+
+    def build_at(self, revision: str) -> Build | None:
+        """The version that vLLM's own build would give this commit."""
+        commit = self.commit(revision)
+        if commit is None:
+            return None
+        if release := RELEASE_OF_COMMIT.get(commit[:9]):
+            return Build(release, f"commit {commit[:9]}")
+        described = self.git("describe", "--tags", "--long", "--always", "--match=v[0-9]*", commit)
+        tag, _, distance = described.rpartition("-")[0].rpartition("-")
+        tagged = build_named(tag, f"tag {tag}")
+        if tagged is None or tagged.release is None:
+            return Build(f"0.1.dev1+g{commit[:9]}", "a commit without tags")
+        if distance == "0":
+            return tagged
+        stem = tag.partition("+")[0].rstrip("0123456789")
+        following = int(tag.partition("+")[0][len(stem) :] or 0) + 1
+        return build_named(f"{stem}{following}.dev{distance}+g{commit[:9]}", f"tag {tag}")
+
+    def close(self) -> None:
+        if reader := self._readers.pop(os.getpid(), None):
+            reader.communicate()
+
+    def _object(self, name: str) -> tuple[str, bytes] | None:
+        # A forked worker must not share its parent's pipe.
+        if os.getpid() not in self._readers:
+            self._readers[os.getpid()] = subprocess.Popen(
+                ["git", "cat-file", "--batch"],
+                cwd=self.path,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+            )
+        reader = self._readers[os.getpid()]
+        assert reader.stdin
+        assert reader.stdout
+        reader.stdin.write(os.fsencode(name) + b"\n")
+        reader.stdin.flush()
+        header = reader.stdout.readline().split()
+        if not header or not header[-1].isdigit():
+            if not header:
+                self.close()
+            return None
+        refuse_if_huge(int(header[-1]), f"The object {name}")
+        return header[0].decode(), reader.stdout.read(int(header[-1]) + 1)[:-1]
+
+
+class CommitSnapshot(Snapshot):
+    def __init__(self, label: str, repository: Repository, commit: str) -> None:
+        self._repository = repository
+        self.commit = commit
+        listed = repository.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", "vllm")
+        entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
+        self.blobs = {
+            path: info.split()[2]
+            for info, path in entries
+            if is_listed(path) and info.startswith("100")
+        }
+        super().__init__(label, commit, self.blobs)
+
+    def read(self, path: str) -> bytes:
+        return self._repository.blob(self.blobs[path])
+
+    @cached_property
+    def build(self) -> Build | None:
+        build = self._repository.build_at(self.commit)
+        # Some forks commit their _version.py. It speaks only where tags do not.
+        if build and build.kind == "untagged" and "vllm/_version.py" in self.blobs:
+            return super().build
+        return build

@@ -1,0 +1,77 @@
+"""The two ways to accept a finding: a comment on its line, and a baseline file."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from .._errors import CompatError
+from ..testing.cache import write_atomically
+from ..testing.config import read_text
+from .findings import Finding
+
+_COMMENT = re.compile(r"#\s*vllm-compat:\s*ignore\b(?:\[([\w\s,-]*)\])?(?!\[)")
+_FORMAT = 1
+_Key = tuple[str, str, str, str]
+_FIELDS = ("path", "rule", "severity", "symbol")
+
+
+def is_suppressed(finding: Finding, lines: Sequence[str]) -> bool:
+    """By a comment on its line, on its statement's first, or alone on the line above either."""
+    for number in {finding.line, finding.statement_line or finding.line}:
+        above = lines[number - 2] if number > 1 else ""
+        for line in (lines[number - 1], above if above.lstrip().startswith("#") else ""):
+            match = _COMMENT.search(line)
+            if match and (match[1] is None or finding.rule in re.split(r"[\s,]+", match[1])):
+                return True
+    return False
+
+
+def _key(finding: Finding, baseline: Path) -> _Key:
+    """It has no line, so that an edit elsewhere in the file leaves it valid."""
+    path = os.path.relpath(finding.path, baseline.absolute().parent).replace(os.sep, "/")
+    return path, finding.rule, finding.severity, finding.symbol
+
+
+def _read(baseline: Path) -> Counter[_Key]:
+    try:
+        stored = json.loads(read_text(baseline))
+        if stored["format"] != _FORMAT:
+            raise CompatError(f"{baseline} has format {stored['format']!r}. Upgrade vllm-compat.")
+        counts: Counter[_Key] = Counter()
+        for entry in stored["accepted"]:
+            path, rule, severity, symbol = (str(entry[field]) for field in _FIELDS)
+            counts[path, rule, severity, symbol] += int(entry["count"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise CompatError(
+            f"{baseline} is not a baseline ({error!r}). Restore it, or delete it."
+        ) from error
+    return counts
+
+
+def not_in_baseline(findings: Sequence[Finding], baseline: Path) -> list[Finding]:
+    """Where a file has more of one finding than was accepted, all are shown: any may be the new one."""
+    accepted = _read(baseline)
+    found = Counter(_key(finding, baseline) for finding in findings)
+    return [f for f in findings if found[_key(f, baseline)] > accepted[_key(f, baseline)]]
+
+
+def write_baseline(findings: Sequence[Finding], checked: Sequence[str], baseline: Path) -> None:
+    """Entries for files that exist, but were not checked in this run, are kept."""
+    folder = baseline.absolute().parent
+    counts = _read(baseline) if baseline.exists() else Counter()
+    replaced = {os.path.abspath(path) for path in checked}
+    for key in list(counts):
+        file = os.path.abspath(folder / key[0])
+        if file in replaced or not os.path.exists(file):
+            del counts[key]
+    counts.update(_key(finding, baseline) for finding in findings)
+    entries = [
+        {**dict(zip(_FIELDS, key, strict=True)), "count": n} for key, n in sorted(counts.items())
+    ]
+    lines = ",\n".join(f"  {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
+    write_atomically(baseline, f'{{"format": {_FORMAT}, "accepted": [\n{lines}\n]}}\n'.encode())
