@@ -11,8 +11,8 @@ _OPENING = f"""\
 
 <!-- Written by `python -m docs.make_support`. -->
 
-The shape that each contract has in each release, named as `vllm-compat info` names it. `nox -s sweep`
-checks this table against real installs of {", ".join(SUPPORTED)}.
+The shape that each contract has in each release, named as `vllm-compat info` names it.
+`nox -s sweep` checks this table against real installs of {", ".join(SUPPORTED)}.
 
 | Contract | Shape | Releases |
 |---|---|---|

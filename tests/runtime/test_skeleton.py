@@ -58,7 +58,11 @@ def assert_same_as_a_whole_parse(source):
     class Complete(ast.NodeTransformer):
         def visit(self, node):
             if isinstance(node, FunctionNode):
-                return skeleton.complete(node)
+                header, whole = skeleton.complete(node, with_body=False), skeleton.complete(node)
+                assert ast.dump(header.args, include_attributes=True) == ast.dump(
+                    whole.args, include_attributes=True
+                )
+                return whole
             return self.generic_visit(node)
 
     def described(tree):
@@ -86,9 +90,9 @@ def test_the_standard_library(name):
 
 
 def test_bodies_really_are_left_out():
-    (function,) = Skeleton("def f():\n    return 1\n", "test.py").node.body
+    (function,) = Skeleton("def f(a):\n    return a\n", "test.py").node.body
 
-    assert isinstance(function.body[0], ast.Pass)
+    assert ast.unparse(function) == "def f():\n    0"
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
-from .skeleton import FunctionNode
+from .skeleton import FunctionNode, code_words
 from .syntax import assignments, last_name, statements
 
 if TYPE_CHECKING:
@@ -70,11 +70,22 @@ class Variable(Named):
         self.method = method
 
 
+class Header(NamedTuple):
+    args: ast.arguments
+    returns: ast.expr | None
+
+
 class Function(Named):
-    def __init__(self, header: FunctionNode, module: Module, owner: Class | None) -> None:
-        super().__init__(header.name, header.lineno, module, owner)
-        self.header = header
-        self.decorators = {last_name(decorator) for decorator in header.decorator_list}
+    def __init__(self, stub: FunctionNode, module: Module, owner: Class | None) -> None:
+        super().__init__(stub.name, stub.lineno, module, owner)
+        # As the skeleton has it.
+        self.stub = stub
+        self.decorators = {last_name(decorator) for decorator in stub.decorator_list}
+
+    @cached_property
+    def header(self) -> Header:
+        node = vars(self).get("node") or self.module.skeleton.complete(self.stub, with_body=False)
+        return Header(node.args, node.returns)
 
     @cached_property
     def signature(self) -> Signature:
@@ -82,11 +93,11 @@ class Function(Named):
 
     @cached_property
     def source(self) -> str:
-        return self.module.skeleton.source_of(self.header)
+        return self.module.skeleton.source_of(self.stub)
 
     @cached_property
     def node(self) -> FunctionNode:
-        return self.module.skeleton.complete(self.header)
+        return self.module.skeleton.complete(self.stub)
 
     @property
     def is_property(self) -> bool:
@@ -106,6 +117,11 @@ class Function(Named):
             if isinstance(node, ast.Name | ast.Attribute | ast.keyword)
             and (name := node.arg if isinstance(node, ast.keyword) else last_name(node))
         }
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Its body's tokens, less comments, docstrings and mere formatting."""
+        return code_words(self.source.partition(":\n")[2])
 
     @cached_property
     def last_line(self) -> int:
@@ -136,7 +152,8 @@ class Function(Named):
 
     def forget_body(self) -> None:
         """Free the syntax tree of its body, which is parsed again if it is needed again."""
-        vars(self).pop("node", None)
+        for derived in ("node", "words", "header", "signature"):
+            vars(self).pop(derived, None)
 
 
 def _attributes_set_by(statement: ast.stmt, receiver: str) -> Iterator[tuple[str, ast.expr | None]]:
@@ -164,6 +181,7 @@ class Class(Named):
     def __init__(self, node: ast.ClassDef, module: Module, owner: Class | None) -> None:
         super().__init__(node.name, node.lineno, module, owner)
         self.node = node
+        self._setters: dict[str, list[Function]] = {}
 
     @cached_property
     def scope(self) -> Scope:
@@ -173,10 +191,13 @@ class Class(Named):
 
     def set_on_self(self, name: str) -> Iterator[Variable]:
         """Where its own methods set `self.<name>`. Methods are parsed only as this is read."""
-        if name in self._method_text:
-            for method in self.scope.functions:
-                if name in method.source and _may_set(name, method.source):
-                    yield from method.attributes_set.get(name, ())
+        if name not in self._setters:
+            methods = self.scope.functions if name in self._method_text else ()
+            self._setters[name] = [
+                m for m in methods if name in m.source and _may_set(name, m.source)
+            ]
+        for method in self._setters[name]:
+            yield from method.attributes_set.get(name, ())
 
     @cached_property
     def _method_text(self) -> str:
@@ -185,7 +206,12 @@ class Class(Named):
 
 def _may_set(name: str, source: str) -> bool:
     """A cheap test that spares parsing the many methods which only read an attribute."""
-    return any(_AFTER_A_TARGET.match(rest) for rest in source.split(name)[1:])
+    end = 0
+    while (start := source.find(name, end)) > 0:
+        end = start + len(name)
+        if source[start - 1] in ".\"'" and _AFTER_A_TARGET.match(source, end):
+            return True
+    return False
 
 
 Definition: TypeAlias = "Module | Class | Function | Variable | Opaque"

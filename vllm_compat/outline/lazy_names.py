@@ -49,7 +49,7 @@ def lazy_names(module: Module) -> dict[str, list[Binding]] | None:
         or imported.get(name)
         or [
             _tabled(name, value, module)
-            or Variable(name, (value or hook.header).lineno, module, None)
+            or Variable(name, (value or hook.stub).lineno, module, None)
         ]
         for name, value in served.items()
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import cached_property
 
 from .definitions import Binding, Function, Variable
@@ -50,9 +51,9 @@ class Module:
 
     def set_indirectly(self, name: str) -> Variable | None:
         """A variable that no statement binds: it comes from `:=`, or a function's `global`."""
-        if name not in self.text:
+        if not name.isidentifier() or name not in self.text:
             return None
-        for statement in self.skeleton.node.body if ":=" in self.text else ():
+        for statement in self.skeleton.node.body if re.search(rf"{name}\s*:=", self.text) else ():
             if not isinstance(statement, FunctionNode | ast.ClassDef):
                 for node in ast.walk(statement):
                     if isinstance(node, ast.NamedExpr) and node.target.id == name:

@@ -1,6 +1,6 @@
-"""Parses a module without its function bodies, and a body when it is asked for.
+"""Parses a module with stubs for its functions, and a function when it is asked for.
 
-Bodies are most of vLLM's source and few are ever needed. Finding their ends with regular
+Functions are most of vLLM's source and few are ever needed. Finding their ends with regular
 expressions takes a small part of the time that parsing them would.
 """
 
@@ -11,6 +11,7 @@ import functools
 import re
 import warnings
 from importlib.util import decode_source
+from typing import NamedTuple
 
 from .._errors import CompatError
 
@@ -41,11 +42,12 @@ def _brackets(depth: int) -> str:
 
 
 BRACKETS = re.compile(_brackets(4), re.S)
-_WORD = re.compile(rf"\w*(?:{_STRING})|#[^\n]*|(\w+|[^\s\w,()])", re.S)
+_WORD = re.compile(rf"\w+|#[^\n]*|{_STRING}|[=!<>]=|[^\s,()]", re.S)
 _UNTIL_DEF = _lines(rf"(?![ \t]*{_DEF})")
 _HEADER_PLAIN = r"""[^"'#()\[\]{}:\n]*"""
 _HEADER = re.compile(
-    rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}(?:(?:{BRACKETS.pattern}|{_STRING}){_HEADER_PLAIN})*"
+    rf"\n([ \t]*){_DEF}{_HEADER_PLAIN}"
+    rf"(?P<rest>(?:(?:{BRACKETS.pattern}|{_STRING}){_HEADER_PLAIN})*)"
     r":(?P<opens_block>[ \t]*(?:#[^\n]*)?(?=\n))?",
     re.S,
 )
@@ -60,8 +62,16 @@ class SourceError(CompatError):
     """A file is not Python that this interpreter can parse."""
 
 
+class _Cut(NamedTuple):
+    """Where a function stands in the text."""
+
+    start: int
+    colon: int
+    end: int
+
+
 class Skeleton:
-    """A module's syntax tree, in which most functions have `pass` for a body."""
+    """A module's syntax tree, in which most functions are only a name and decorators."""
 
     def __init__(self, text: str, path: str) -> None:
         self.text = text
@@ -73,25 +83,23 @@ class Skeleton:
             # A body whose bracketed lines are outdented was cut short. The parser decides.
             self.node, self._functions = parse(self.text, path), {}
 
-    def source_of(self, function: FunctionNode) -> str:
+    def source_of(self, stub: FunctionNode) -> str:
         """The function's text from its `def` line on."""
-        if function.lineno in self._functions:
-            return self._functions[function.lineno]
-        return "\n".join(self.lines[function.lineno - 1 : function.end_lineno])
+        if cut := self._functions.get(stub.lineno):
+            return self.text[cut.start : cut.end]
+        return "\n".join(self.lines[stub.lineno - 1 : stub.end_lineno])
 
-    def complete(self, function: FunctionNode) -> FunctionNode:
-        """The function with its body, at its true lines and columns."""
-        text = self._functions.get(function.lineno)
-        if text is None:
-            return function
-        if function.col_offset:
-            text = "if 1:" + "\n" * (function.lineno - 1) + text
-        else:
-            text = "\n" * (function.lineno - 1) + text
-        node = parse(text, self.path).body[0]
+    def complete(self, stub: FunctionNode, *, with_body: bool = True) -> FunctionNode:
+        """The function at its true lines and columns."""
+        cut = self._functions.get(stub.lineno)
+        if cut is None:
+            return stub
+        text = self.text[cut.start : cut.end if with_body else cut.colon]
+        above = "if 1:" * bool(stub.col_offset) + "\n" * (stub.lineno - 1)
+        node = parse(above + text + ":0" * (not with_body), self.path).body[0]
         whole = node.body[0] if isinstance(node, ast.If) else node
-        assert isinstance(whole, FunctionNode)
-        whole.decorator_list = function.decorator_list
+        assert isinstance(whole, FUNCTION_NODES)
+        whole.decorator_list = stub.decorator_list
         return whole
 
     @functools.cached_property
@@ -100,8 +108,8 @@ class Skeleton:
 
 
 def code_words(text: str) -> list[str]:
-    """Names, numbers and operators in order; no comment, string or mere formatting."""
-    return list(filter(None, _WORD.findall(text)))
+    """Tokens in order, less comments, docstrings, and the commas and brackets of formatting."""
+    return [word for word in _WORD.findall(text) if not word.startswith(("#", '"""'))]
 
 
 def decode(source: bytes, path: str) -> str:
@@ -124,8 +132,8 @@ def parse(text: str, path: str) -> ast.Module:
         raise SourceError(f"Cannot parse {path}: {error or 'it nests too deeply'}.") from error
 
 
-def _strip_bodies(text: str) -> tuple[str, dict[int, str]]:
-    """The text less its bodies, with lines where they were, and each cut function by line.
+def _strip_bodies(text: str) -> tuple[str, dict[int, _Cut]]:
+    """The text with stubs for functions and lines where they were, and each cut by its line.
 
     Text that the patterns do not fit comes back whole.
     """
@@ -133,7 +141,7 @@ def _strip_bodies(text: str) -> tuple[str, dict[int, str]]:
         return text, {}
     text = "\n" + text
     kept: list[str] = []
-    functions: dict[int, str] = {}
+    functions: dict[int, _Cut] = {}
     position = copied = line = 0
     while (position := _end_of(_UNTIL_DEF, text, position)) < len(text):
         header = _HEADER.match(text, position)
@@ -147,9 +155,11 @@ def _strip_bodies(text: str) -> tuple[str, dict[int, str]]:
         if not body_lines or (end < len(text) and text[end] != "\n"):
             return text[1:], {}
         line += text.count("\n", copied, position + 1)
-        functions[line] = text[position + 1 : end]
-        line += header[0].count("\n") - 1 + body_lines
-        kept += (text[copied : header.end()], "\n", header[1], " pass", "\n" * (body_lines - 1))
+        name_end, colon = header.span("rest")
+        functions[line] = _Cut(position, colon - 1, end - 1)
+        cut_lines = text.count("\n", name_end, header.end()) + body_lines
+        line += text.count("\n", position + 1, name_end) + cut_lines
+        kept += (text[copied:name_end], "():0", "\n" * cut_lines)
         position = copied = end
     kept.append(text[copied:])
     return "".join(kept)[1:], functions

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import multiprocessing
 import os
@@ -69,6 +70,7 @@ class Engine:
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:
         # The trees that we keep hold no garbage, and looking for it would triple the time.
         gc.disable()
+        atexit.register(gc.freeze)
         sizes = [len(self._plugin.by_path[path].source) for path in paths]
         workers = min(_cores(), _MAX_WORKERS, sum(sizes) // _BYTES_WORTH_A_WORKER)
         if workers < 2 or "fork" not in multiprocessing.get_all_start_methods():

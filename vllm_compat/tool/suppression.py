@@ -54,7 +54,7 @@ def _read(baseline: Path) -> Counter[_Key]:
 
 
 def not_in_baseline(findings: Sequence[Finding], baseline: Path) -> list[Finding]:
-    """Where a file has more of one finding than was accepted, all are shown: any may be the new one."""
+    """Where a file has more of a finding than was accepted, any may be new, so all are shown."""
     accepted = _read(baseline)
     found = Counter(_key(finding, baseline) for finding in findings)
     return [f for f in findings if found[_key(f, baseline)] > accepted[_key(f, baseline)]]

@@ -46,6 +46,8 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
         return ANY
     if isinstance(node, ast.Constant):
         return () if node.value is None else _quoted(side, node.value, at, depth)
+    if at.owner and isinstance(node, ast.Name) and node.id == "Self":
+        return (Instance(at.owner),)
     if isinstance(node, ast.BinOp):
         return union(_read(side, part, at, depth) for part in (node.left, node.right))
     if isinstance(node, ast.Subscript):

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 # What any function has, or gets from functools' wrappers and Triton.
 _FUNCTION_ATTRIBUTES = {"cache_clear", "cache_info", "register", "fn", "fget", "fset", "setter"}
+_RESOLVABLE = (Instance, Subclass, Super, Module, Class)
 
 
 class Resolved(NamedTuple):
@@ -43,16 +44,16 @@ class Resolved(NamedTuple):
 def read(
     evaluator: Evaluator, node: ast.Attribute, access: Access = "read", *, wanted: bool = True
 ) -> Value:
-    receiver = evaluator.value(node.value)
-    known = (
-        evaluator.env.get(dotted(node) or "")
-        if node.attr in evaluator.narrowed_attributes
-        else None
-    )
-    if known is not None:
+    inner = node.value
+    receiver = evaluator.name(inner) if type(inner) is ast.Name else evaluator.value(inner)
+    if node.attr in evaluator.narrowed_attributes and (
+        known := evaluator.env.get(dotted(node) or "")
+    ):
         return known
     if receiver is ANY:
         return ANY
+    if len(receiver) == 1 and type(foreign := receiver[0]) is Opaque:
+        return (Opaque(f"{foreign.name}.{node.attr}"),) if wanted else ANY
     resolved = use(evaluator, node, receiver, node.attr, access)
     return value(evaluator.side, receiver, resolved, node.attr) if wanted else ANY
 
@@ -60,10 +61,13 @@ def read(
 def write(evaluator: Evaluator, node: ast.Attribute, written: Value) -> None:
     receiver = evaluator.value(node.value)
     resolved = use(evaluator, node, receiver, node.attr, "write", written)
-    is_typed = any(isinstance(atom, Instance) for atom in written)
-    evaluator.narrow(
-        node, written if is_typed else value(evaluator.side, receiver, resolved, node.attr)
-    )
+    if any(isinstance(atom, Instance) for atom in written):
+        evaluator.narrow(node, written)
+    elif any(not each.found or not is_upstream(each.found[0]) for each in resolved):
+        # From here on it exists, whatever vLLM has.
+        evaluator.narrow(node, value(evaluator.side, receiver, resolved, node.attr))
+    elif node.attr in evaluator.narrowed_attributes:
+        evaluator.env.pop(dotted(node) or "", None)
 
 
 def use(
@@ -106,13 +110,20 @@ def _involves_vllm(side: Side, owner: Module | Class | Function) -> bool:
 
 def _resolve(side: Side, atom: object, name: str) -> Resolved | None:
     if isinstance(atom, (Instance, Subclass)):
-        return Resolved(atom, atom.cls, side.attribute(atom.cls, name))
+        found = side.attribute(atom.cls, name)
+        if found == [] and not name.startswith("__") and (host := side.host_of(atom.cls)):
+            return Resolved(type(atom)(host), host, side.attribute(host, name))
+        return Resolved(atom, atom.cls, found)
     if isinstance(atom, Module):
         return Resolved(atom, atom, side.global_named(atom, name))
     if isinstance(atom, Class):
         return Resolved(atom, atom, side.attribute(atom, name))
     if isinstance(atom, Super):
-        return Resolved(atom, atom.cls, side.attribute(atom.cls, name, skip=1))
+        found = side.attribute(atom.cls, name, skip=1)
+        if found == [] and atom.cls.name.endswith("Mixin") and (host := side.host_of(atom.cls)):
+            skip = side.classes(host).index(atom.cls) + 1
+            return Resolved(Super(host, skip), host, side.attribute(host, name, skip))
+        return Resolved(atom, atom.cls, found)
     if isinstance(atom, Function) and not atom.owner and not atom.decorators:
         is_builtin = name in _FUNCTION_ATTRIBUTES or (name.startswith("__") and name != "__init__")
         return None if is_builtin else Resolved(atom, atom, [])
@@ -123,8 +134,8 @@ def value(side: Side, receiver: Value, resolved: list[Resolved], name: str) -> V
     values = [_value(side, each, name) for each in resolved]
     if len(values) == len(receiver) == 1:
         return values[0]
-    owners = [each.receiver for each in resolved]
-    return union([*values, *(_other_value(atom, name) for atom in receiver if atom not in owners)])
+    others = (atom for atom in receiver if not isinstance(atom, _RESOLVABLE))
+    return union([*values, *(_other_value(atom, name) for atom in others)])
 
 
 def _value(side: Side, resolved: Resolved, name: str) -> Value:
@@ -138,7 +149,9 @@ def _value(side: Side, resolved: Resolved, name: str) -> Value:
     if not found:
         return _implicit(side, receiver, owner, name)
     if isinstance(receiver, (Instance, Super)):
-        return attribute_value(side, owner, name, skip=int(isinstance(receiver, Super)))
+        return attribute_value(
+            side, owner, name, receiver.skip if isinstance(receiver, Super) else 0
+        )
     return class_attribute_value(side, owner, found)
 
 

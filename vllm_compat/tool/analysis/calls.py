@@ -33,6 +33,8 @@ from .values import (
 if TYPE_CHECKING:
     from .expressions import Evaluator
 
+_NO_ARGUMENTS = Arguments((), ())
+
 
 class Target(NamedTuple):
     callee: Function | Class
@@ -47,14 +49,15 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
     else:
         callee = evaluator.value(func)
     only = callee[0] if len(callee) == 1 else None
-    if only is not None and (handler := known_calls.handler_for(only)):
+    if callee is ANY:
+        if type(func) is ast.Attribute and func.attr == "setattr":
+            return known_calls.monkeypatch(evaluator, node)
+    elif handler := known_calls.handler_for(only):
         return handler(evaluator, node)
-    if isinstance(only, BuiltinMethod):
+    elif isinstance(only, BuiltinMethod):
         return _builtin_method(evaluator, node, only)
-    if callee == ANY and last_name(func) == "setattr":
-        return known_calls.monkeypatch(evaluator, node)
     if callee is ANY or isinstance(only, Opaque):
-        visit_arguments(evaluator, node)
+        visit_arguments(evaluator, node, wanted=False)
         return ANY
 
     # Only a helper of the plugin's can be a guard, whose answer depends on its arguments.
@@ -70,14 +73,17 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
     return union(_result(evaluator.side, atom, args) for atom in callee) if wanted else ANY
 
 
-def visit_arguments(evaluator: Evaluator, node: ast.Call, skip: int = 0) -> Arguments:
+def visit_arguments(
+    evaluator: Evaluator, node: ast.Call, skip: int = 0, *, wanted: bool = True
+) -> Arguments:
     """Visit all but the first `skip` positional ones, and spell out `**` where it is known."""
     if evaluator.record is None:
-        return Arguments((), ())
+        return _NO_ARGUMENTS
     for arg in node.args[skip:]:
         if type(arg) is ast.Constant:
-            evaluator.string(arg, last_name(node.func))
-        else:
+            if type(arg.value) is str:
+                evaluator.string(arg, last_name(node.func))
+        elif type(arg) is not ast.Name:
             evaluator.visit(arg)
     spread: list[str] = []
     is_open = False
@@ -90,6 +96,8 @@ def visit_arguments(evaluator: Evaluator, node: ast.Call, skip: int = 0) -> Argu
             evaluator.visit(keyword.value)
             if keyword.arg.startswith("VLLM_"):
                 evaluator.string(keyword.value, "key", keyword.arg)
+    if not wanted:
+        return _NO_ARGUMENTS
     written = Arguments.written_in(node)
     if not written.has_more_keywords:
         return written

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...outline import Function, Module
@@ -30,6 +29,7 @@ from .values import (
 )
 
 Env = dict[str, Value]
+_PLAIN = {ast.Name, ast.Constant}
 _STRING_PREFIXES = ("vllm", "VLLM_")
 
 
@@ -44,6 +44,9 @@ class Evaluator(ABC):
         # Local variables, and dotted names such as `self.spec` whose value is known here.
         self.env: Env = {}
         self.narrowed_attributes: set[str] = set()
+        self._globals: Env = side.memo(module).setdefault(("globals", module), {})
+        self._narrowed_roots: set[str] = set()
+        self._walruses: set[str] = set()
         self.statement: ast.stmt | None = None
         # Exceptions that vLLM's absence of something raises here, and those that it could have.
         self.raised: set[str] = set()
@@ -53,7 +56,13 @@ class Evaluator(ABC):
     def name(self, node: ast.Name) -> Value: ...
 
     def global_name(self, name: str) -> Value:
-        return global_value(self.side, self.module, name)
+        value = self._globals.get(name)
+        if value is None:
+            value = global_value(self.side, self.module, name)
+            # ANY may only stand in for a value that is still being worked out.
+            if value is not ANY:
+                self._globals[name] = value
+        return value
 
     def report(self, use: Use, exception: str = "", *, fails: bool = False) -> None:
         if self.record is not None:
@@ -78,10 +87,22 @@ class Evaluator(ABC):
             calls.call(self, node, wanted=False)  # type: ignore[arg-type]
         elif kind is ast.Constant:
             self.string(node, "")
+        elif kind is ast.BinOp:
+            self._visit_pieces(node.left, node.right)  # type: ignore[attr-defined]
+        elif kind is ast.Subscript:
+            self._visit_pieces(node.value, node.slice)  # type: ignore[attr-defined]
+        elif kind is ast.JoinedStr:
+            self._visit_pieces(*node.values)  # type: ignore[attr-defined]
         elif kind in _NEED_VALUES:
             _VALUES[kind](self, node)
         else:
             self.visit_children(node)
+
+    def _visit_pieces(self, *nodes: ast.expr) -> None:
+        """A constant among them is a key or a piece of a string, which names nothing."""
+        for node in nodes:
+            if type(node) not in _PLAIN:
+                self.visit(node)
 
     def visit_children(self, node: ast.AST) -> None:
         for name in node._fields:
@@ -117,26 +138,23 @@ class Evaluator(ABC):
     def end_of(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
         return node.end_lineno or 0, node.end_col_offset or 0
 
-    @contextmanager
-    def branch(self, test: ast.expr, answer: Value, holds: bool) -> Iterator[None]:
-        """Inside it, `test` is known to be true or false. The caller saves `env`."""
-        setting = self.setting
+    def assume(self, test: ast.expr, answer: Value, holds: bool) -> None:
+        """Enter a branch where `test` is true or false. The caller restores `env` and `setting`."""
         if UNSURE in answer:
-            self.setting = Setting(setting.function, setting.caught, is_doubtful=True)
+            self.setting = Setting(self.setting.function, self.setting.caught, is_doubtful=True)
         narrowing.assume(self, test, holds)
-        yield
-        self.setting = setting
 
     def narrow(self, target: ast.expr, value: Value) -> None:
         if name := dotted(target):
             self.env[name] = value
             if isinstance(target, ast.Attribute):
                 self.narrowed_attributes.add(target.attr)
+                self._narrowed_roots.add(name.partition(".")[0])
 
     def assign(self, target: ast.expr, value: Value) -> None:
         if isinstance(target, ast.Name):
             self.env[target.id] = value
-            if self.narrowed_attributes:
+            if target.id in self._narrowed_roots:
                 prefix = target.id + "."
                 for name in [name for name in self.env if name.startswith(prefix)]:
                     del self.env[name]
@@ -186,11 +204,8 @@ class Evaluator(ABC):
 
     def _subscript(self, node: ast.Subscript) -> Value:
         container = self.value(node.value)
-        if container == ANY:
-            if type(node.slice) is ast.Constant:
-                self.string(node.slice, "load")
-            else:
-                self.visit(node.slice)
+        if container is ANY:
+            self._visit_pieces(node.slice)
             return ANY
         index = self.value_in(node.slice, "load")
         return union(self._item(atom, node.slice, index) for atom in container)
@@ -269,15 +284,15 @@ class Evaluator(ABC):
 
     def _conditional(self, node: ast.IfExp) -> Value:
         answer = self.value(node.test)
-        verdict, outer, values = guards.truth(answer), self.env, []
+        verdict, outer, setting, values = guards.truth(answer), self.env, self.setting, []
         for holds, arm in ((True, node.body), (False, node.orelse)):
             if verdict is (not holds):
                 self.skip([arm])
                 continue
             self.env = dict(outer)
-            with self.branch(node.test, answer, holds):
-                values.append(self.value(arm))
-        self.env = outer
+            self.assume(node.test, answer, holds)
+            values.append(self.value(arm))
+        self.env, self.setting = outer, setting
         const = constant(values[0]) if verdict is not None else None
         return (Const(const.value, decides=True),) if const else union(values)
 
@@ -295,15 +310,11 @@ class Evaluator(ABC):
                 break
             if verdict is None or index == len(node.values):
                 values.append(value)
-            if UNSURE in value:
-                self.setting = Setting(setting.function, setting.caught, is_doubtful=True)
-            narrowing.assume(self, operand, goes_on)
-        walrus = {
-            name: value for name, value in self.env.items() if name not in outer and "." not in name
-        }
+            self.assume(operand, value, goes_on)
+        if self._walruses:
+            # What `:=` has bound stays.
+            outer.update({name: self.env[name] for name in self._walruses if name in self.env})
         self.env, self.setting = outer, setting
-        if walrus and any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
-            outer.update(walrus)
         return union(values)
 
     def _unary(self, node: ast.UnaryOp) -> Value:
@@ -328,10 +339,11 @@ class Evaluator(ABC):
 
     def _binary(self, node: ast.BinOp) -> Value:
         if not isinstance(node.op, ast.Add):
-            self.visit(node.left)
-            self.visit(node.right)
+            self._visit_pieces(node.left, node.right)
             return ANY
         left, right = self.value_in(node.left, "part"), self.value_in(node.right, "part")
+        if left is ANY:
+            return ANY
         if isinstance(left[0], Items):
             return (Items(union([elements(left), elements(right)])),)
         return guards.fold(lambda a, b: a + b, left, right)
@@ -348,6 +360,7 @@ class Evaluator(ABC):
     def _walrus(self, node: ast.NamedExpr) -> Value:
         value = self.value(node.value)
         self.assign(node.target, value)
+        self._walruses.add(node.target.id)
         return value
 
 

@@ -33,6 +33,7 @@ class Flow(Evaluator):
         self.returned: list[Value] = []
         # How many branches around this statement a guard has chosen.
         self._chosen = 0
+        self._attempts = 0
 
     def name(self, node: ast.Name) -> Value:
         return self.env.get(node.id) or self.global_name(node.id)
@@ -124,16 +125,17 @@ class Flow(Evaluator):
                     self._import(statement, is_typing_only=True)
             return self.block(typed[1])
         answer = self.value(node.test)
-        verdict, before, ends = guards.truth(answer), self.env, []
+        verdict, before, setting, ends = guards.truth(answer), self.env, self.setting, []
         self._chosen += verdict is not None
         for holds, body in ((True, node.body), (False, node.orelse)):
             if verdict is (not holds):
                 self.skip(body)
                 continue
             self.env = dict(before)
-            with self.branch(node.test, answer, holds):
-                if self.block(body):
-                    ends.append(self.env)
+            self.assume(node.test, answer, holds)
+            if self.block(body):
+                ends.append(self.env)
+            self.setting = setting
         # After a guard's early return, the rest is that guard's other branch.
         is_early_exit = verdict is not None and self.wants_result
         self._chosen -= verdict is not None and not is_early_exit
@@ -191,11 +193,13 @@ class Flow(Evaluator):
         self.env, self.raised, self.risked = dict(before), set(), set()
         self.setting = inside = replace(setting, caught=setting.caught | handlers.handled_by(node))
         completes = True
+        self._attempts += 1
         for index, statement in enumerate(node.body, 1):
             completes = self.block([statement])
             if not completes or handlers.ends_the_attempt(self.raised, inside):
                 self.skip(node.body[index:])
                 break
+        self._attempts -= 1
         verdicts = handlers.verdicts(node, self.raised, self.risked)
         self.setting, (self.raised, self.risked) = setting, outer
         tried, ends = self.env, []
@@ -266,18 +270,13 @@ class Flow(Evaluator):
         module, name = self.side.module(wanted.module), wanted.name
         if module is None or name in {None, "*"}:
             place: ast.stmt | ast.alias = node if isinstance(node, ast.ImportFrom) else alias
-            use = ImportUse(
-                place, place.lineno, self.setting, wanted.module, None, not module, is_typing_only
-            )
+            use = ImportUse(place, place.lineno, self.setting, wanted.module, None, is_typing_only)
             self.report(use, "ModuleNotFoundError", fails=module is None)
         else:
-            is_missing = (
-                isinstance(module, Module) and self.side.global_named(module, str(name)) == []
-            )
-            use = ImportUse(
-                alias, alias.lineno, self.setting, wanted.module, name, is_missing, is_typing_only
-            )
-            self.report(use, "ImportError", fails=is_missing)
+            use = ImportUse(alias, alias.lineno, self.setting, wanted.module, name, is_typing_only)
+            # Only a `try` needs the answer now, and it may take parsing the module.
+            fails = self._attempts > 0 and self.side.lacks(wanted.module, name)
+            self.report(use, "ImportError", fails=fails)
         return module is not None
 
 

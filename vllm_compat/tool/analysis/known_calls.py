@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -39,11 +40,7 @@ _HANDLERS: dict[str, Handler] = {}
 
 def handler_for(callee: object) -> Handler | None:
     if isinstance(callee, Opaque):
-        name = callee.name
-        last = name.rpartition(".")[2]
-        if last in guards.VERSION_GUARDS or last == "vllm_has":
-            return _HANDLERS[last]
-        return _HANDLERS.get(name.removeprefix("unittest.").removeprefix("builtins."))
+        return _handler_named(callee.name)
     if isinstance(callee, Function) and not callee.owner:
         if callee.name == "replace" and is_upstream(callee):
             return _replace
@@ -53,6 +50,14 @@ def handler_for(callee: object) -> Handler | None:
         ):
             return _HANDLERS[callee.name]
     return None
+
+
+@functools.cache
+def _handler_named(name: str) -> Handler | None:
+    last = name.rpartition(".")[2]
+    if last in guards.VERSION_GUARDS or last == "vllm_has":
+        return _HANDLERS[last]
+    return _HANDLERS.get(name.removeprefix("unittest.").removeprefix("builtins."))
 
 
 def _handles(*names: str) -> Callable[[Handler], Handler]:

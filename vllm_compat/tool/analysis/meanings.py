@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from ...outline import Class, Definition, Function, Module, Opaque, Variable
 from ...outline.definitions import Named
@@ -28,9 +27,20 @@ from .values import (
 )
 
 _VERSION_NAMES = {"__version__", "__version_tuple__"}
-_ASKS_THE_VERSION = re.compile(r"(?i)__version|vllm_version|version\(.vllm.\)")
-_MAY_BE_A_GUARD = re.compile(
-    rf"{_ASKS_THE_VERSION.pattern}|vllm_has|hasattr|ImportError|find_spec|signature\("
+_ASKS_THE_VERSION = (
+    "__version",
+    "vllm_version",
+    "VLLM_VERSION",
+    'version("vllm")',
+    "version('vllm')",
+)
+_MAY_BE_A_GUARD = (
+    *_ASKS_THE_VERSION,
+    "vllm_has",
+    "hasattr",
+    "ImportError",
+    "find_spec",
+    "signature(",
 )
 _MAX_GUARD_LINES = 60
 # vLLM's own code never uses these parameter names for anything else.
@@ -66,7 +76,10 @@ def global_value(side: Side, module: Module, name: str) -> Value:
     return _once(side, module, ("value", module, name), compute)
 
 
-def value_of(side: Side, definitions: Iterable[Definition]) -> Value:
+def value_of(side: Side, definitions: Sequence[Definition]) -> Value:
+    # vLLM stands placeholders in for Triton and the like, and they say nothing of the real thing.
+    if len(definitions) > 1 and any(isinstance(found, Opaque) for found in definitions):
+        definitions = [d for d in definitions if not (isinstance(d, Variable) and is_upstream(d))]
     return union(
         variable_value(side, found) if isinstance(found, Variable) else (found,)
         for found in definitions
@@ -169,7 +182,7 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value]) -> Value | 
     if function.name == "vllm_version_is":
         return guards.version_guard(side, function.name, args)
     is_short = function.last_line - function.line <= _MAX_GUARD_LINES
-    if not (is_short and _MAY_BE_A_GUARD.search(function.source)):
+    if not (is_short and any(sign in function.source for sign in _MAY_BE_A_GUARD)):
         return None
     given = tuple(arg if constant(arg) else ANY for arg in args)
     value = _once(
@@ -178,7 +191,8 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value]) -> Value | 
     if guards.truth(value) is not None:
         return value
     is_plain = all(isinstance(atom, (Const, str)) for atom in value)
-    return (UNSURE,) if is_plain and _ASKS_THE_VERSION.search(function.source) else None
+    asks = any(sign in function.source for sign in _ASKS_THE_VERSION)
+    return (UNSURE,) if is_plain and asks else None
 
 
 def parameter_values(

@@ -55,10 +55,14 @@ class Mention(NamedTuple):
 
 
 def lines_with(module: Module, pattern: re.Pattern[str]) -> list[int]:
-    text, lines, line, position = module.text, [], 1, 0
-    for match in pattern.finditer(text):
-        line += text.count("\n", position, match.start())
-        position = match.start()
+    return lines_at(module.text, (match.start() for match in pattern.finditer(module.text)))
+
+
+def lines_at(text: str, positions: Iterable[int]) -> list[int]:
+    lines, line, counted = [], 1, 0
+    for position in positions:
+        line += text.count("\n", counted, position)
+        counted = position
         lines.append(line)
     return lines
 
@@ -83,16 +87,21 @@ def function_at(module: Module, line: int) -> Function | None:
     return function if function and line <= function.last_line else None
 
 
-def _on_lines(parent: ast.AST, lines: list[int]) -> Iterator[tuple[ast.AST, ast.AST]]:
-    for node in ast.iter_child_nodes(parent):
-        start = getattr(node, "lineno", None)
-        if start is not None:
-            decorators = getattr(node, "decorator_list", None)
-            index = bisect.bisect_left(lines, decorators[0].lineno if decorators else start)
-            if index == len(lines) or lines[index] > getattr(node, "end_lineno", start):
-                continue
-            yield node, parent
-        yield from _on_lines(node, lines)
+def _on_lines(root: ast.AST, lines: list[int]) -> Iterator[tuple[ast.AST, ast.AST]]:
+    """Each node that spans one of the lines, with its parent."""
+    pending = [root]
+    while pending:
+        parent = pending.pop()
+        for node in ast.iter_child_nodes(parent):
+            start = getattr(node, "lineno", None)
+            if start is not None:
+                decorators = getattr(node, "decorator_list", None)
+                index = bisect.bisect_left(lines, decorators[0].lineno if decorators else start)
+                if index == len(lines) or lines[index] > getattr(node, "end_lineno", start):
+                    continue
+                yield node, parent
+            if node._fields and type(node) is not ast.Name:
+                pending.append(node)
 
 
 def _word_of(node: ast.AST) -> object:

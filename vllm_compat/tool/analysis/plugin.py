@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Sequence
+from functools import cached_property
 
 from ...outline import Class, Function, Module
 from ...outline.skeleton import FunctionNode
 from ..sources.plugin_files import PluginFile
+from ..sources.snapshot import keys_containing
+
+_GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
 
 
 class PluginModule(Module):
@@ -19,6 +23,7 @@ class Plugin:
         self.by_path = {
             file.path: PluginModule(file.module, file.path, file.source) for file in files
         }
+        self._sources = {module: module.source for module in self.by_path.values()}
         self.by_name: dict[str, PluginModule] = {}
         for module in self.by_path.values():
             self.by_name.setdefault(module.name, module)
@@ -39,9 +44,13 @@ class Plugin:
     def containing(self, word: str) -> list[PluginModule]:
         self.words_searched.add(word)
         if word not in self._containing:
-            needle = word.encode()
-            self._containing[word] = [m for m in self.by_path.values() if needle in m.source]
+            self._containing[word] = keys_containing(self._sources, word)
         return self._containing[word]
+
+    @cached_property
+    def with_guards(self) -> set[PluginModule]:
+        """The files that may ask which vLLM this is."""
+        return {m for sign in _GUARD_SIGNS for m in keys_containing(self._sources, sign)}
 
     def local_class(self, node: ast.ClassDef, module: Module) -> Class:
         """A class that a function defines; the same object for each vLLM."""

@@ -10,9 +10,6 @@ from .mentions import lines_with, mentions
 from .side import Side
 from .walk import Walk
 
-_HAS_GUARDS = re.compile(
-    rb"vllm_version|vllm_has|__version|hasattr|ImportError|_VLLM|vllm_is|is_vllm"
-)
 _MAX_CALL_DEPTH = 2
 
 
@@ -41,18 +38,27 @@ class Reachability:
         return self._answers[name, is_module]
 
     def _search(self, name: str, is_module: bool, depth: int) -> bool:
-        word = re.escape(name)
-        pattern = re.compile(
-            rf"(?m)^[ \t]*(?:import|from) .*\b{word}\b"
-            if is_module
-            else rf"{word}\b(?<!def {word})(?<!class {word})"
-        )
+        plugin, word, needle = self._side.plugin, re.escape(name), name.encode()
+        guarded = plugin.with_guards.intersection(plugin.containing(name))
+        # A file that only defines it does not count.
+        if not any(
+            is_module or module.source.count(needle) > 1 or b"def " + needle not in module.source
+            for module in guarded
+        ):
+            return False
+        pattern = re.compile(rf"{word}\b(?<!\w{word})(?<!def {word})(?<!class {word})")
         users = []
-        for module in self._side.plugin.containing(name):
-            if lines := lines_with(module, pattern):
-                if not _HAS_GUARDS.search(module.source):
-                    return False
-                users.append((module, lines))
+        # One use in a file without guards settles it, so those come first.
+        for module in sorted(plugin.containing(name), key=guarded.__contains__):
+            lines = lines_with(module, pattern)
+            if is_module and lines:
+                text_lines = module.text.split("\n")
+                lines = [
+                    n for n in lines if text_lines[n - 1].lstrip().startswith(("import ", "from "))
+                ]
+            if lines and module not in guarded:
+                return False
+            users += [(module, lines)] * bool(lines)
         is_guarded = False
         for module, lines in users:
             for mention in mentions(module, name, lines):

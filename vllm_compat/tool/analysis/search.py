@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...outline import Class, Module
-from .mentions import Mention, lines_with, mentions
+from .mentions import Mention, lines_at, mentions
 from .side import Side
 from .values import Instance, Subclass, Super, Value
 
@@ -18,26 +18,44 @@ def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
     def distance(path: str) -> int:
         return -sum(a == b for a, b in zip(path.split("/"), folders, strict=False))
 
+    # That file often settles the question, which spares reading all the others.
+    home = _module_at(side, near) if near.endswith(".py") else None
+    if home and word.encode() in home.source:
+        yield home
     for path in sorted(side.snapshot.containing(word), key=distance):
-        module = side.module(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
-        if isinstance(module, Module) and module.path == path:
+        if path != near and (module := _module_at(side, path)):
             yield module
 
 
-def _matching(modules: Iterable[Module], word: str, pattern: str) -> Iterator[Mention]:
+def _module_at(side: Side, path: str) -> Module | None:
+    module = side.module(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
+    return module if isinstance(module, Module) and module.path == path else None
+
+
+def _matching(
+    modules: Iterable[Module], word: str, pattern: str, by_name: str
+) -> Iterator[Mention]:
+    """`by_name` ends the name of the builtin that takes the word as a string."""
     compiled = re.compile(pattern)
     for module in modules:
-        if lines := lines_with(module, compiled):
-            yield from mentions(module, word, lines)
+        text = module.text
+        places = [
+            match.start()
+            for match in compiled.finditer(text)
+            if text[match.start() - 1] == "."
+            or by_name in text[max(0, match.start() - 200) : match.start()]
+        ]
+        if places:
+            yield from mentions(module, word, lines_at(text, places))
 
 
 def writes(modules: Iterable[Module], name: str) -> Iterator[Mention]:
-    found = _matching(modules, name, rf"""{name}(?:["']|\s*(?:=(?!=)|:[^\n]*=))""")
+    found = _matching(modules, name, rf"""{name}(?:["']|\s*(?:=(?!=)|:[^\n]*=))""", "setattr")
     return (mention for mention in found if mention.is_written)
 
 
 def reads(modules: Iterable[Module], name: str) -> Iterator[Mention]:
-    found = _matching(modules, name, rf"""{name}\b(?<=[."']{name})(?!\s*=[^=])""")
+    found = _matching(modules, name, rf"""{name}\b(?<=[."']{name})(?!\s*=[^=])""", "attr(")
     return (mention for mention in found if mention.is_read)
 
 
@@ -61,7 +79,12 @@ def may_be(side: Side, receiver: Value, cls: Class) -> bool | None:
 def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
     """Whether the plugin sets `name` on that module or class itself, or on a base of it."""
     homes = side.mro(owner) if isinstance(owner, Class) else [owner]
-    found = writes(side.plugin.containing(name), name)
+    # Not on `self`, which is most writes and never a patch.
+    pattern = rf"""{name}(?:(?<=\.{name})(?<!self\.{name})\s*=(?!=)|["']\s*,)"""
+    modules = side.plugin.containing(name)
+    found = (
+        mention for mention in _matching(modules, name, pattern, "setattr") if mention.is_written
+    )
     return any(atom in homes for write in found for atom in write.receiver(side))
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from ...outline import Class, Definition, Function, Module, Opaque, Tree, Variable
 from ...outline.definitions import Binding, Named
 from ...outline.scope import END, Condition
+from ...outline.syntax import last_name
 from ...outline.tree import Base, Unknowable
 from ..sources.snapshot import Snapshot
 from .plugin import Plugin, PluginModule
@@ -20,11 +21,12 @@ _BUILT = re.compile(
     r"vllm\.(?:\w*_C\w*|_version|_rust_\w+|cumem_allocator|spinloop|triton_kernels"
     r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
 )
+_NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
 
 
 def is_upstream(definition: object) -> bool:
     """Whether vLLM defines it, as opposed to the plugin or another library."""
-    return type(definition.module if isinstance(definition, Named) else definition) is Module
+    return type(getattr(definition, "module", definition)) is Module
 
 
 class Side(Tree):
@@ -35,6 +37,7 @@ class Side(Tree):
         self.plugin = plugin
         self.other: Side | None = None
         self.local_bases: dict[Class, list[Base]] = {}
+        self._plugin_classes: list[Class] = []
         self._shared = shared
         self._upstream_memo: dict[object, Any] = {}
         self._plugin_memo: dict[object, Any] = {}
@@ -43,11 +46,13 @@ class Side(Tree):
         """Forget what came from the plugin, so that the next file's reads of it are all noted."""
         self._plugin_memo.clear()
         self.local_bases.clear()
-        self._mros = {cls: mro for cls, mro in self._mros.items() if is_upstream(cls)}
+        for cls in self._plugin_classes:
+            self._mros.pop(cls, None)
+        self._plugin_classes.clear()
 
     def memo(self, about: Module | Named) -> dict[object, Any]:
-        module = about if isinstance(about, Module) else about.module
-        return self._upstream_memo if type(module) is Module else self._plugin_memo
+        is_vllms = type(getattr(about, "module", about)) is Module
+        return self._upstream_memo if is_vllms else self._plugin_memo
 
     def bindings(self, holder: Module | Class, name: str, before: int = END) -> list[Binding]:
         module = holder if isinstance(holder, Module) else holder.module
@@ -65,13 +70,27 @@ class Side(Tree):
             self.plugin.names_read.add((what[0].path, what[1]))
 
     def bases(self, cls: Class) -> list[Base]:
-        self.note_read(cls)
+        if not is_upstream(cls):
+            self.note_read(cls)
+            self._plugin_classes.append(cls)
         if cls in self.local_bases:
             return self.local_bases[cls]
         try:
-            return super().bases(cls)
+            bases = super().bases(cls)
         except Unknowable:
             return [Variable("unknown", cls.line, cls.module, None)]
+        return [self._foreign_alias(cls, base) for base in bases]
+
+    def _foreign_alias(self, cls: Class, base: Base) -> Base:
+        """`Base = object` names no class of vLLM's, but it is not a mystery either."""
+        for alias in self.bindings(cls.module, base.name) if isinstance(base, Variable) else ():
+            if (
+                isinstance(alias, Variable)
+                and isinstance(alias.value, ast.Name)
+                and alias.value.id == "object"
+            ):
+                return Opaque("object")
+        return base
 
     def classes(self, cls: Class) -> list[Class]:
         return [base for base in self.mro(cls) if isinstance(base, Class)]
@@ -81,7 +100,30 @@ class Side(Tree):
         return not any(isinstance(base, Variable) for base in self.mro(cls))
 
     def builds_on_vllm(self, cls: Class) -> bool:
-        return any(is_upstream(base) for base in self.classes(cls))
+        memo, key = self.memo(cls), ("builds on vLLM", cls)
+        if key not in memo:
+            memo[key] = any(map(is_upstream, self.classes(cls)))
+        return bool(memo[key])
+
+    def host_of(self, mixin: Class) -> Class | None:
+        """For one of the plugin's mixins, a class that mixes it into one of vLLM's."""
+        key = ("host", mixin)
+        if key not in self._plugin_memo:
+            foreign = (b.name for b in self.mro(mixin) if isinstance(b, Opaque))
+            is_mixin = not self.builds_on_vllm(mixin) and all(
+                n.endswith(_NO_MEMBERS) for n in foreign
+            )
+            modules = self.plugin.containing(mixin.name) if is_mixin else []
+            heirs = (
+                cls
+                for module in modules
+                for cls in module.scope.classes
+                if len(cls.node.bases) > 1 and mixin.name in map(last_name, cls.node.bases)
+            )
+            hosts = (cls for cls in heirs if mixin in self.mro(cls) and self.builds_on_vllm(cls))
+            self._plugin_memo[key] = next(hosts, None)
+        host: Class | None = self._plugin_memo[key]
+        return host
 
     def global_named(self, module: Module, name: str) -> list[Definition] | None:
         """None where the source cannot say."""
@@ -93,6 +135,13 @@ class Side(Tree):
                 memo[key] = None
         found: list[Definition] | None = memo[key]
         return found
+
+    def lacks(self, module_name: str, name: str | None) -> bool:
+        """Whether an import of that module, or of that name from it, fails."""
+        module = self.module(module_name)
+        if name and isinstance(module, Module):
+            return self.global_named(module, name) == []
+        return module is None
 
     def attribute(self, cls: Class, name: str, skip: int = 0) -> list[Definition] | None:
         """The nearest definition, less the first `skip` classes; None where source cannot say."""

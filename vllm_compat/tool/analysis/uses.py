@@ -42,7 +42,6 @@ class ImportUse(Use):
     module: str
     # None where the module itself is what is missing, or all that is asked for.
     name: str | None
-    is_missing: bool
     is_typing_only: bool
 
 

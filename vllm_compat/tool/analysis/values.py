@@ -40,6 +40,8 @@ class Method:
 @dataclass(slots=True, unsafe_hash=True)
 class Super:
     cls: Class
+    # How many classes at the start of its order of bases are passed over.
+    skip: int = 1
 
 
 @dataclass(slots=True, unsafe_hash=True)
@@ -84,8 +86,13 @@ class BuiltinMethod:
 
 
 def union(values: Iterable[Value]) -> Value:
-    merged = tuple(dict.fromkeys(atom for value in values for atom in value))
-    return merged if 0 < len(merged) <= _MAX_ALTERNATIVES else ANY
+    merged: Value = ()
+    for value in values:
+        if not merged:
+            merged = value
+        elif value is not merged:
+            merged += tuple([atom for atom in value if atom not in merged])
+    return merged if 0 < len(merged) <= _MAX_ALTERNATIVES and merged != ANY else ANY
 
 
 def constant(value: Value) -> Const | None:

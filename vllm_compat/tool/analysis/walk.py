@@ -68,6 +68,8 @@ class Walk:
         flow.block(function.node.body)
         for inner in nested:
             self._function(inner)
+        # They refer back to the flow, and nothing here collects cycles.
+        nested.clear()
 
     @cached_property
     def evaluates_annotations(self) -> bool:
@@ -137,21 +139,21 @@ class _Definer(Flow):
             self.env.pop(node.name, None)
 
     def _function(self, node: FunctionNode) -> Function:
-        known = (f for f in self._scope.functions if f.header is node) if self._scope else ()
+        known = (f for f in self._scope.functions if f.stub is node) if self._scope else ()
         function = next(iter(known), None) or self.side.plugin.local_function(node, self.module)
-        args = node.args
+        args, returns = function.header
         for default in (*args.defaults, *args.kw_defaults):
             if default:
                 self.visit(default)
         if self._walk.evaluates_annotations:
-            for annotation in (
-                *(p.annotation for p in function.signature.parameters),
-                node.returns,
-            ):
+            for annotation in (*(p.annotation for p in function.signature.parameters), returns):
                 if isinstance(annotation, ast.Attribute):
                     self.visit(annotation)
-        if function.owner and self.side.builds_on_vllm(function.owner):
-            self.report(MethodUse(node, node.lineno, self.setting, function, function.owner))
+        cls = function.owner
+        if cls and cls.name.endswith("Mixin"):
+            cls = self.side.host_of(cls) or cls
+        if cls and self.side.builds_on_vllm(cls):
+            self.report(MethodUse(node, node.lineno, self.setting, function, cls))
         enclosing = self._enclosing or (self if self.setting.function else None)
         self._pending.append(_Pending(function, self.setting.is_doubtful, enclosing))
         return function

@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except ModuleNotFoundError as error:
         print(
-            f"vllm-compat: {chosen.command} needs {error.name}. Install vllm-compat with its `cli` extra.",
+            f"vllm-compat: {chosen.command} needs {error.name}. Install vllm-compat[cli].",
             file=sys.stderr,
         )
         return 2

@@ -37,9 +37,8 @@ def render(report: Report, *, verbose: bool) -> str:
         blocks.append(text)
         diff = report.diff(change.sites[0]) if verbose or room > 0 else None
         if diff and (verbose or len(diff) < room):
-            blocks.append(
-                f"<details><summary>Upstream's diff</summary>\n\n{code_block(diff, 'diff')}\n\n</details>"
-            )
+            shown = code_block(diff, "diff")
+            blocks.append(f"<details><summary>Upstream's diff</summary>\n\n{shown}\n\n</details>")
             room -= len(blocks[-1])
     return "\n\n".join([*blocks, *["</details>"] * is_folded])
 

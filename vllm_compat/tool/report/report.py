@@ -19,9 +19,10 @@ _ADAPTERS = {
     r"|take_(partial_tail|boundary_state)_offloads|SchedulerOutput\.(partial_tail_offloads"
     r"|kv_connector_block_state|has_sync_kv_loads|ec_manager_metadata|num_common_prefix_blocks"
     r"|scheduled_encoder_input_stats)",
-    "rope": r"ModelConfig\.(uses_xdrope|mrope_num_dims)|\.(draft_)?uses_xdrope_dim|RopeState\b(?!\.init)"
-    r"|NewRequestData\.from_request",
-    "offload": r"kv_offload\..*(Spec|Region)\.(num_(blocks|chunks)|kv_bytes_per_block|create_next_|create_worker)",
+    "rope": r"ModelConfig\.(uses_xdrope|mrope_num_dims)|\.(draft_)?uses_xdrope_dim"
+    r"|RopeState\b(?!\.init)|NewRequestData\.from_request",
+    "offload": r"kv_offload\..*(Spec|Region)\.(num_(blocks|chunks)|kv_bytes_per_block"
+    r"|create_next_|create_worker)",
     "encoder": r"EncoderCudaGraphManager\._(capture|run)_budget_graph",
     "dcp": r"prepare_dcp_local_seq_lens",
     "prefix_cache": r"\.cache_blocks\b|replay_boundar",
@@ -86,7 +87,8 @@ class Report:
         if self.accepted:
             text += f" The baseline holds {self.accepted} more."
         if self.outcome.incomplete:
-            text = f"Incomplete: {_counted(len(self.outcome.incomplete), 'file')} could not be checked. {text}"
+            unchecked = _counted(len(self.outcome.incomplete), "file")
+            text = f"Incomplete: {unchecked} could not be checked. {text}"
         return text
 
     def diff(self, finding: Finding) -> str | None:

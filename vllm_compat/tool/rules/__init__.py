@@ -29,7 +29,11 @@ def rule_names() -> list[str]:
 @functools.cache
 def _checks_for(kind: str) -> list[tuple[str, _Check]]:
     modules = {name: import_module("." + name.replace("-", "_"), __name__) for name in rule_names()}
-    return [(name, module.check) for name, module in modules.items() if kind in (used.__name__ for used in module.USES)]
+    return [
+        (name, module.check)
+        for name, module in modules.items()
+        if kind in (used.__name__ for used in module.USES)
+    ]
 
 
 def apply_rules(comparison: Comparison) -> Iterator[tuple[Use, Finding]]:

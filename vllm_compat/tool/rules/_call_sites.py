@@ -50,7 +50,7 @@ def _arguments_at(text: str, position: int, path: str) -> Arguments | None:
 def reaches(
     side: Side, site: Mention, home: Module | Class, target: Function | Class
 ) -> bool | None:
-    """Whether that call can land on the plugin's code in `home`; None if its receiver is unknown."""
+    """Whether that call can land on the plugin's code in `home`; None if we cannot tell."""
     assert isinstance(site.node, ast.expr)
     frame = LazyFrame(side, site.module, site.function)
     if isinstance(target, Class) or isinstance(home, Module):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import enum
+import logging
 
 from ...outline import Class, Opaque
 from ..analysis.side import Side
@@ -23,6 +24,7 @@ _LAYER = set(
 _MEMBERS = {
     "Module": _LAYER,
     "NamedTuple": {*dir(tuple), "_asdict", "_field_defaults", "_fields", "_make", "_replace"},
+    "Logger": set(dir(logging.Logger(""))),
     "TypedDict": set(dir(dict)),
     **dict.fromkeys(("ABC", "Generic", "Protocol", "Struct"), frozenset(("register",))),
     **dict.fromkeys(

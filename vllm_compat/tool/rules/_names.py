@@ -47,7 +47,9 @@ def member_names(
     return f"{full_name(home)}.{name}", f"{short_name(home)}.{name}"
 
 
-def closest(name: str, candidates: Collection[str], least: float = _RENAME_LIKENESS[False]) -> str | None:
+def closest(
+    name: str, candidates: Collection[str], least: float = _RENAME_LIKENESS[False]
+) -> str | None:
     """The candidate that `name` was most likely renamed to."""
     words = set(_words(name))
 
@@ -82,7 +84,11 @@ def _is_alike(was: Binding, now: Binding) -> bool:
         return len(before & after) >= _SAME_BODY_SHARE * len(before | after)
     if isinstance(was, Variable) and isinstance(now, Variable):
         pairs = ((was.annotation, now.annotation), (was.value, now.value))
-        texts = [(ast.unparse(a).replace(was.name, now.name), ast.unparse(b)) for a, b in pairs if a and b]
+        texts = [
+            (ast.unparse(a).replace(was.name, now.name), ast.unparse(b))
+            for a, b in pairs
+            if a and b
+        ]
         return bool(texts) and all(before == after for before, after in texts)
     return isinstance(was, Class) and isinstance(now, Class)
 
@@ -105,7 +111,8 @@ def renamed_member(old: Side | None, new: Side, was: Definition | None, name: st
 def moved_to(old: Side | None, new: Side, name: str, near: str) -> list[str]:
     """The modules that define `name` now and did not before."""
     defines = re.compile(
-        rf"{name}\b(?:(?<=\ndef {name})|(?<=\nclass {name})|(?<=\n{name})\s*[:=]|(?<=\nasync def {name}))"
+        rf"{name}\b(?:(?<=\ndef {name})|(?<=\nasync def {name})|(?<=\nclass {name})"
+        rf"|(?<=\n{name})\s*[:=])"
     )
     places = []
     for module in upstream_modules(new, name, near):
@@ -123,9 +130,8 @@ def whereabouts(old: Side | None, new: Side, module: str, name: str) -> str:
     was = found[0] if found else None
     if isinstance(was, Opaque):
         return f"It was `{was.name}`"
-    if isinstance(was, (Class, Function, Variable)) and was.module is not before:
-        if new.find(was.qualified_name):
-            return f"It is defined as `{was.qualified_name}`"
+    if isinstance(was, Named) and was.module is not before and new.find(was.qualified_name):
+        return f"It is defined as `{was.qualified_name}`"
     if places := moved_to(old, new, name, module.replace(".", "/")):
         return "It is now in " + " and ".join(f"`{place}`" for place in places)
     return renamed_member(old, new, was, name)

@@ -10,6 +10,8 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 
+_NEARBY = 200
+
 
 class Replacement(NamedTuple):
     function: Function
@@ -19,10 +21,7 @@ class Replacement(NamedTuple):
     old: Function | None
     new: Function
     line: int
-
-    @property
-    def is_patch(self) -> bool:
-        return self.function.owner is not self.home
+    is_patch: bool
 
 
 def replacement(use: MethodUse | MemberUse, comparison: Comparison) -> Replacement | None:
@@ -60,7 +59,7 @@ def _find(
         if isinstance(old_home, (Module, Class)):
             old = _function(upstream_named(side, old_home, name))
     line = function.line if function.module is comparison.module else use.line
-    return Replacement(function, home, name, old, new, line)
+    return Replacement(function, home, name, old, new, line, isinstance(use, MemberUse))
 
 
 def delegates(found: Replacement) -> bool:
@@ -68,18 +67,19 @@ def delegates(found: Replacement) -> bool:
     source, name = found.function.source, re.escape(found.name)
     if re.search(rf"(?:super\([^()]*\)|[A-Z]\w*)\.{name}\b", source):
         return True
+    if not found.is_patch:
+        return False
     # A patch keeps the original under another name first.
-    keeps = rf"(\w+)(?::[^=\n]+)? = \(?\s*(?:[\w.]*\b{name}\b(?!\()|getattr\([\w.]+, .{name}.)|import {name} as (\w+)"
-    text = found.function.module.text if found.is_patch else ""
-    kept = (
-        {alias for pair in re.findall(keeps, text) for alias in pair if alias}
-        if name in text
-        else set()
+    keeps = re.compile(
+        rf"\b(\w+)(?::[^=\n]+)? = \(?\s*(?:[\w.]*\b{name}\b(?!\()|getattr\([\w.]+, .{name}.)"
+        rf"|import {name} as (\w+)"
     )
-    return any(
-        re.search(rf"\b{alias}\(", source.partition(":\n")[2])
-        for alias in kept | ({name} if text else set())
-    )
+    text, kept = found.function.module.text, {name}
+    for match in re.finditer(name, text):
+        nearby = text[max(0, match.start() - _NEARBY) : match.end() + _NEARBY]
+        kept.update(alias for pair in keeps.findall(nearby) for alias in pair if alias)
+    body = source.partition(":\n")[2]
+    return any(re.search(rf"\b{alias}\(", body) for alias in kept)
 
 
 def upstream_named(side: Side, home: Module | Class, name: str) -> list[Definition]:

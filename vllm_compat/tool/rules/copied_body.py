@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
-from ...outline.skeleton import code_words
 from ...outline.syntax import dotted, last_name, statements
 from ..analysis import calls, search
 from ..analysis.binding import Arguments
@@ -22,7 +21,6 @@ from ._replacements import Replacement, delegates, replacement
 USES = (MethodUse, MemberUse)
 # A body is a copy if it has this share of the original's names.
 _COPY_SHARE = 0.5
-_SET_OR_PASSED = re.compile(r"(\.?)(\w+)(?::[^=\n]+)? ?=(?!=)")
 _EMPTY_BODIES = {"pass", "raise", "return", "None", "NotImplementedError", "True", "False"}
 
 
@@ -32,13 +30,13 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         return
     if delegates(found) or not comparison.ran_before(use):
         return
-    then, now = _body_words(found.old), _body_words(found.new)
+    then, now = found.old.words, found.new.words
     if then == now or set(then) <= _EMPTY_BODIES:
         return
     symbol, label = callee_names(comparison.new, found.new)
     spans = [(f.module.path, f.line, f.last_line) for f in (found.old, found.new)]
     bodies = spans[0], spans[1]
-    own = set(_body_words(found.function))
+    own = set(found.function.words)
     original = set(filter(str.isidentifier, then))
     omissions = []
     if len(original & own) >= _COPY_SHARE * len(original):
@@ -61,8 +59,15 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         )
 
 
-def _body_words(function: Function) -> list[str]:
-    return code_words(function.source.partition(":\n")[2])
+def _set_or_passed(function: Function) -> set[tuple[bool, str]]:
+    """Names before a `=`, each with whether it is an attribute. It may hold too many."""
+    words = function.words
+    triples = zip(["", *words], words, words[1:], strict=False)
+    return {
+        (dot == ".", name)
+        for dot, name, sign in triples
+        if sign == "=" or (sign, dot) == (":", ".")
+    }
 
 
 def _omissions(
@@ -70,13 +75,11 @@ def _omissions(
 ) -> Iterator[tuple[str, int, str, str]]:
     """Each name, the line that lacks it, what vLLM does, and what the copy does."""
     assert found.old
-    was = set(_SET_OR_PASSED.findall(found.old.source))
-    added = set(_SET_OR_PASSED.findall(found.new.source))
-    if fields := {name for dot, name in added - was if dot and name in lacking}:
+    was, now = _set_or_passed(found.old), _set_or_passed(found.new)
+    if fields := {name for is_field, name in now - was if is_field and name in lacking}:
         yield from _unset_fields(found, comparison, fields)
-    mine = {name for _, name in _SET_OR_PASSED.findall(found.function.source)}
-    if any(not dot and (name not in mine or ("", name) not in was) for dot, name in added):
-        yield from _unpassed_keywords(found, comparison)
+    if keywords := {name for is_field, name in now if not is_field}:
+        yield from _unpassed_keywords(found, comparison, keywords)
 
 
 def _calls_in(function: Function) -> dict[str, list[ast.Call]]:
@@ -99,7 +102,7 @@ def _passed(side: Side, function: Function, nodes: list[ast.Call]) -> set[str]:
 
 
 def _unpassed_keywords(
-    found: Replacement, comparison: Comparison
+    found: Replacement, comparison: Comparison, named: set[str]
 ) -> Iterator[tuple[str, int, str, str]]:
     assert found.old
     assert comparison.old
@@ -109,7 +112,15 @@ def _unpassed_keywords(
         for use in comparison.record.uses
         if isinstance(use, CallUse) and use.setting.function is function
     ]
-    if not own:
+    omitted = (
+        parameter.name
+        for use in own
+        for parameter in use.signature.parameters
+        if parameter.name in named
+        and parameter.name not in use.arguments.parameters_filled(use.signature)
+    )
+    # Most copies omit no name that the original has, which spares parsing the original twice.
+    if next(omitted, None) is None:
         return
     then, now = _calls_in(found.old), _calls_in(found.new)
     groups: dict[str, list[CallUse]] = {}
@@ -143,7 +154,7 @@ def _unset_fields(
     found: Replacement, comparison: Comparison, fields: set[str]
 ) -> Iterator[tuple[str, int, str, str]]:
     new, home = comparison.new, found.home
-    own = set(_body_words(found.function))
+    own = set(found.function.words)
     for statement in statements(found.new.node.body):
         targets = (
             statement.targets

@@ -72,7 +72,11 @@ def _falls_back_on_purpose(use: MemberUse, comparison: Comparison) -> bool:
         if not is_near or other is use:
             continue
         before = comparison.before(other)
-        if isinstance(other, ImportUse) and not other.is_missing and before is None:
+        if (
+            isinstance(other, ImportUse)
+            and before is None
+            and not comparison.new.lacks(other.module, other.name)
+        ):
             return True
         if isinstance(other, MemberUse) and any(map(is_upstream, other.found)):
             then = comparison.old_owner(other)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ...outline import Class, Variable
+from ...outline import Class
 from ...outline.constructor import dataclass_decorator
+from ...outline.definitions import Named
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.mentions import Mention
@@ -43,9 +44,11 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
             yield comparison.finding(use, "break", symbol, change, f"`{name}` cannot be set", hint)
         return
     # Where the plugin reads it too and vLLM has no successor, it has become the plugin's own.
-    if not hint and _is_read(new, search.reads(new.plugin.containing(name), name), cls):
+    if not (hint or is_upstream(cls)) and _is_read(
+        new, search.reads(new.plugin.containing(name), name), cls
+    ):
         return
-    near = was[0].module.path if isinstance(was[0], Variable) else ""
+    near = was[0].module.path if isinstance(was[0], Named) else ""
     if _is_read(old, search.reads(search.upstream_modules(old, name, near), name), then):
         now = search.reads(search.upstream_modules(new, name, near), name)
         if not any(search.may_be(new, read.receiver(new), cls) for read in now):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 
-from ...outline import Module
 from ..analysis.comparison import Comparison
 from ..analysis.uses import CATCH_ALL, ImportUse
 from ..findings import Finding, Severity
@@ -16,10 +15,10 @@ USES = (ImportUse,)
 
 def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
     exception = "ImportError" if use.name else "ModuleNotFoundError"
-    if not use.is_missing or use.setting.expects(exception):
+    if not comparison.new.lacks(use.module, use.name) or use.setting.expects(exception):
         return
     old, new = comparison.old, comparison.new
-    if old and comparison.ran_before(use) and _was_missing(use, comparison):
+    if old and old.lacks(use.module, use.name) and comparison.ran_before(use):
         return
     severity: Severity = "break"
     detail = ""
@@ -37,22 +36,12 @@ def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
     yield comparison.finding(use, severity, symbol, change, detail, hint)
 
 
-def _was_missing(use: ImportUse, comparison: Comparison) -> bool:
-    assert comparison.old
-    module = comparison.old.module(use.module)
-    if isinstance(module, Module) and use.name:
-        return comparison.old.global_named(module, use.name) == []
-    return module is None
-
-
 def _new_homes(use: ImportUse, comparison: Comparison) -> str:
     names = [alias.name for alias in use.node.names] if isinstance(use.node, ast.ImportFrom) else []
     homes: dict[str, list[str]] = {}
     for name in filter(str.isidentifier, names):
-        for place in moved_to(comparison.old, comparison.new, name, use.module.replace(".", "/"))[
-            :1
-        ]:
-            homes.setdefault(place, []).append(f"`{name}`")
+        if places := moved_to(comparison.old, comparison.new, name, use.module.replace(".", "/")):
+            homes.setdefault(places[0], []).append(f"`{name}`")
     return "; ".join(
         f"{', '.join(moved)} {'is' if len(moved) == 1 else 'are'} now in `{place}`"
         for place, moved in homes.items()

@@ -65,13 +65,18 @@ def _is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
         return False
     assert isinstance(owner, Class)
     new = comparison.new
-    if _is_always_set(new, owner, use.name) or new.upstream_attribute(owner, use.name):
-        return False
-    was = old.upstream_attribute(owner, use.name)
-    return any(
-        isinstance(d, Variable) and (not d.method or _always_sets(d.method.node.body, d.name))
-        for d in was
-    )
+    memo, key = new.memo(owner), ("only set sometimes", owner, use.name)
+    if key not in memo:
+        memo[key] = (
+            not _is_always_set(new, owner, use.name)
+            and not new.upstream_attribute(owner, use.name)
+            and any(
+                isinstance(d, Variable)
+                and (not d.method or _always_sets(d.method.node.body, d.name))
+                for d in old.upstream_attribute(owner, use.name)
+            )
+        )
+    return bool(memo[key])
 
 
 def _is_always_set(side: Side, cls: Class, name: str) -> bool:
@@ -110,8 +115,10 @@ def _judge(
     if use.found:
         return "break", "The plugin sets it only on some paths"
     may_be_a_subclass = is_upstream(cls) and isinstance(use.receiver, (Instance, Subclass))
-    if may_be_a_subclass and search.subclass_with(new, new.plugin.containing(name), cls, name):
-        return None
+    if may_be_a_subclass and (
+        heir := search.subclass_with(new, new.plugin.containing(name), cls, name)
+    ):
+        return ("review", f"It works where this is the plugin's `{heir.name}`") if had_it else None
     doubt = _doubt(use, cls, comparison, had_it=had_it)
     if doubt:
         return ("review", doubt) if had_it else None
@@ -138,7 +145,8 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
         is_elsewhere = not any(isinstance(a, Instance) and a.cls in new.mro(cls) for a in receiver)
         if not had_it and (not is_elsewhere or search.may_be(new, receiver, cls) is not False):
             return "The plugin sets it"
-        if not is_elsewhere and "test" not in write.module.path:
+        is_certain = write.function and _always_sets(write.function.node.body, name)
+        if not is_elsewhere and is_certain and "test" not in write.module.path:
             return "The plugin sets it elsewhere"
     near = upstream_home(new, cls).module.path  # type: ignore[union-attr]
     if is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls):

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.mentions import Mention
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding
@@ -27,20 +25,20 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         return
     if found.is_patch and delegates(found):
         return
-    then = old.counterpart(cls)
-    if not isinstance(then, Class) or not comparison.ran_before(use):
+    skipped, then = _skipped(new, cls, found.function), old.counterpart(cls)
+    if not skipped or not isinstance(then, Class) or not comparison.ran_before(use):
         return
     needed_before = _skipped(old, then, found.function)
     own = found.function.attributes_set_on("self")
-    for name, init in _skipped(new, cls, found.function).items():
-        if name in own or _is_supplied(new, cls, name):
+    for name, init in skipped.items():
+        if name in own or (name in needed_before and _reader(old, then, name)):
             continue
-        if name in needed_before and _reader(old, then, name):
-            continue
-        if reader := _reader(new, cls, name):
+        reader = _reader(new, cls, name)
+        if reader and not _is_supplied(new, cls, name) and not _is_patched(new, cls, reader):
             assert init.owner
             change = f"`{init.owner.name}.__init__()` sets `{name}`, which vLLM now reads"
-            detail = f"This constructor skips it and does not set it. See {reader.place}"
+            place = f"{reader.module.path}:{reader.line}"
+            detail = f"This constructor skips it and does not set it. See {place}"
             symbol = f"{init.owner.qualified_name}.{name}"
             yield comparison.finding(use, "break", symbol, change, detail, line=found.line)
 
@@ -59,9 +57,11 @@ def _skipped(side: Side, cls: Class, init: Function) -> dict[str, Function]:
             ):
                 runs_from = min(runs_from, index + 1)
     skipped: dict[str, Function] = {}
+    if not any(map(is_upstream, classes[:runs_from])):
+        return skipped
     for index, base in enumerate(classes):
         for method in base.scope.get("__init__") if is_upstream(base) else ():
-            if isinstance(method, Function) and (runs_from > 1 or is_upstream(cls)):
+            if isinstance(method, Function):
                 for name in method.attributes_set:
                     if index < runs_from:
                         skipped.setdefault(name, method)
@@ -79,16 +79,17 @@ def _is_supplied(side: Side, cls: Class, name: str) -> bool:
     return search.plugin_patches(side, cls, name)
 
 
-def _reader(side: Side, cls: Class, name: str) -> Mention | None:
-    """A read of `self.<name>` in a method that the class inherits, and that does not set it."""
-    modules = dict.fromkeys(base.module for base in side.classes(cls) if is_upstream(base))
-    for read in search.reads((module for module in modules if name in module.text), name):
-        method = read.function
-        if not (method and isinstance(read.node, ast.Attribute)) or method.name == "__init__":
-            continue
-        is_inherited = method in (side.attribute(cls, method.name) or ())
-        is_on_self = getattr(read.node.value, "id", None) == "self"
-        if is_inherited and is_on_self and name not in method.attributes_set:
-            if not search.plugin_patches(side, cls, method.name):
-                return read
+def _is_patched(side: Side, cls: Class, reader: Function) -> bool:
+    return search.plugin_patches(side, cls, reader.name)
+
+
+def _reader(side: Side, cls: Class, name: str) -> Function | None:
+    """A method that the class inherits, and that reads `self.<name>` without setting it."""
+    read = re.compile(rf"self\.{name}\b(?!\s*=[^=])")
+    for base in filter(is_upstream, side.classes(cls)):
+        for method in base.scope.functions:
+            if method.name != "__init__" and name in method.source and read.search(method.source):
+                is_inherited = method in (side.attribute(cls, method.name) or ())
+                if is_inherited and name in method.words and name not in method.attributes_set:
+                    return method
     return None

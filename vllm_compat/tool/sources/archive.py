@@ -41,7 +41,7 @@ class PackedSnapshot(Snapshot):
             raise ValueError("cut short")
         super().__init__(label, header["sha256"], self._spans)
 
-    def read(self, path: str) -> bytes:
+    def _read(self, path: str) -> bytes:
         offset, size = self._spans[path]
         return self._data[self._start + offset : self._start + offset + size]
 

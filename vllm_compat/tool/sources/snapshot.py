@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
+from typing import TypeVar
+
+import stringzilla
 
 from ..._build import Build
 from ..._errors import CompatError, VersionError
@@ -13,6 +16,7 @@ from ..._installed import build_in_version_file
 # Far above what any vLLM or plugin has: vLLM's largest file is under 1 MB.
 MAX_FILE_BYTES = 16 << 20
 COMPILED_SUFFIXES = (".so", ".pyd")
+_Key = TypeVar("_Key")
 
 
 class Snapshot(ABC):
@@ -29,7 +33,10 @@ class Snapshot(ABC):
             raise CompatError(f"Expected vLLM's source in {label}, found no vllm/__init__.py.")
 
     @abstractmethod
-    def read(self, path: str) -> bytes: ...
+    def _read(self, path: str) -> bytes: ...
+
+    def read(self, path: str) -> bytes:
+        return self.texts[path] if "texts" in vars(self) else self._read(path)
 
     @cached_property
     def build(self) -> Build | None:
@@ -47,13 +54,12 @@ class Snapshot(ABC):
     def containing(self, word: str) -> list[str]:
         """The Python files that have `word` anywhere, even in a comment or a longer word."""
         if word not in self.searches:
-            needle = word.encode()
-            self.searches[word] = [path for path, text in self.texts.items() if needle in text]
+            self.searches[word] = keys_containing(self.texts, word)
         return self.searches[word]
 
     @cached_property
     def texts(self) -> dict[str, bytes]:
-        return {path: self.read(path) for path in self.paths if path.endswith(".py")}
+        return {path: self._read(path) for path in self.paths if path.endswith(".py")}
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
@@ -66,6 +72,12 @@ class Snapshot(ABC):
                 if is_known:
                     break
         return directories
+
+
+def keys_containing(texts: Mapping[_Key, bytes], word: str) -> list[_Key]:
+    needle = word.encode()
+    # A third of the time of `in`, and a run searches all of vLLM a few hundred times.
+    return [key for key, text in texts.items() if stringzilla.contains(text, needle)]
 
 
 def is_listed(path: str) -> bool:
