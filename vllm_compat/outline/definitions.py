@@ -95,6 +95,10 @@ class Function(Named):
     def source(self) -> str:
         return self.module.skeleton.source_of(self.stub)
 
+    @property
+    def header_text(self) -> str:
+        return self.module.skeleton.header_of(self.stub)
+
     @cached_property
     def node(self) -> FunctionNode:
         return self.module.skeleton.complete(self.stub)

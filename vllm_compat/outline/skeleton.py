@@ -89,6 +89,11 @@ class Skeleton:
             return self.text[cut.start : cut.end]
         return "\n".join(self.lines[stub.lineno - 1 : stub.end_lineno])
 
+    def header_of(self, stub: FunctionNode) -> str:
+        """Its text up to its body. Where that was not cut out, all of its text."""
+        cut = self._functions.get(stub.lineno)
+        return self.text[cut.start : cut.colon] if cut else self.source_of(stub)
+
     def complete(self, stub: FunctionNode, *, with_body: bool = True) -> FunctionNode:
         """The function at its true lines and columns."""
         cut = self._functions.get(stub.lineno)

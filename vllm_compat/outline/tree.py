@@ -145,10 +145,11 @@ class Tree:
         if not isinstance(node, ast.Name):
             return []
         bindings = (
-            (self.bindings(at.owner, node.id, at.line) if at.owner and not annotation else [])
-            or self.bindings(at.module, node.id, END if annotation else at.line)
-            or (at.module.scope.declared.get(node.id, []) if annotation else [])
-        )
+            self.bindings(at.owner, node.id, at.line) if at.owner and not annotation else []
+        ) or self.bindings(at.module, node.id, END if annotation else at.line)
+        if annotation:
+            # At run time the name may be a mere `None`.
+            bindings = at.module.scope.declared.get(node.id, bindings)
         if bindings:
             return self.follow(bindings, via)
         return self.starred(at.module, node.id, via) or [Opaque(node.id)]

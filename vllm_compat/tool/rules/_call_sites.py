@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 
 from ...outline import Class, Function, Module
 from ...outline.skeleton import BRACKETS, SourceError, parse
-from ...outline.syntax import last_name
+from ...outline.syntax import dotted
 from ..analysis.binding import Arguments
 from ..analysis.frames import LazyFrame
 from ..analysis.mentions import Mention, mentions
@@ -53,17 +53,27 @@ def reaches(
     """Whether that call can land on the plugin's code in `home`; None if we cannot tell."""
     assert isinstance(site.node, ast.expr)
     frame = LazyFrame(side, site.module, site.function)
-    if isinstance(target, Class) or isinstance(home, Module):
+    if isinstance(target, Class):
         return target in frame.value(site.node)
+    if isinstance(home, Module):
+        if isinstance(site.node, ast.Attribute):
+            return home in frame.value(site.node.value)
+        if target not in frame.value(site.node):
+            return False
+        # A module that imports the name sees the patch only if it imports it afterwards.
+        return site.module is home or (None if f"from {home.name} " in site.module.text else False)
     if not isinstance(site.node, ast.Attribute):
         return False
     receiver = frame.value(site.node.value)
     classes = [class_of(atom) for atom in receiver if not isinstance(atom, Super)]
+    on_self = dotted(site.node.value) == "self"
     if any(cls in side.mro(home) for cls in classes if cls):
-        on_self = last_name(site.node.value) == "self" and isinstance(site.node.value, ast.Name)
         return not (on_self and site.function and _is_replaced(side, home, site.function))
     if is_upstream(home) and any(home in side.mro(cls) for cls in classes if cls):
         return True
+    # The plugin may well put its own in the place of a sibling that inherits the same method.
+    if not on_self and any(target.owner in side.mro(cls) for cls in classes if cls):
+        return None
     is_known = all(class_of(atom) or isinstance(atom, Module) for atom in receiver)
     return False if is_known else None
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from ...outline import Class, Function, Module, Signature
 from ..analysis import search
+from ..analysis.calls import target_of
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import CallUse
 from ._names import full_name, short_name
+from ._types import type_text
 
 
 def callee_names(side: Side, callee: Function | Class) -> tuple[str, str]:
@@ -32,11 +34,18 @@ def may_have_changed(use: CallUse, comparison: Comparison) -> bool:
         return False
     twin = old.counterpart(use.callee)
     if isinstance(twin, Function) and isinstance(use.callee, Function):
-        return (
-            twin is not use.callee
-            and twin.source.partition(":\n")[0] != use.callee.source.partition(":\n")[0]
-        )
-    return True
+        return twin.header_text != use.callee.header_text
+    if not (isinstance(twin, Class) and isinstance(use.callee, Class)):
+        return True
+    memo, key = old.memo(twin), ("constructor has changed", twin)
+    if key not in memo:
+        was = target_of(old, twin)
+        memo[key] = was is None or _described(was.signature) != _described(use.signature)
+    return bool(memo[key])
+
+
+def _described(signature: Signature) -> list[object]:
+    return [(*p[:3], p.annotation and type_text(p.annotation)) for p in signature.parameters]
 
 
 def old_signature(use: CallUse, comparison: Comparison) -> Signature | None:

@@ -23,6 +23,10 @@ class Replacement(NamedTuple):
     line: int
     is_patch: bool
 
+    @property
+    def has_new_header(self) -> bool:
+        return self.old is not None and self.old.header_text != self.new.header_text
+
 
 def replacement(use: MethodUse | MemberUse, comparison: Comparison) -> Replacement | None:
     if isinstance(use, MethodUse):

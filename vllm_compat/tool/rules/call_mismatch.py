@@ -10,7 +10,7 @@ from ..analysis.binding import Problem, bind
 from ..analysis.comparison import Comparison
 from ..analysis.side import is_upstream
 from ..analysis.uses import CallUse
-from ..findings import Finding, Severity
+from ..findings import Finding
 from ._calls import callee_names, is_patched, old_signature
 from ._names import closest
 
@@ -38,16 +38,20 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         return
     symbol, label = callee_names(comparison.new, use.callee)
     added = set(use.signature.names) - set(was.names if was else ())
-    renamed = {p.name: closest(p.name, added) for p in problems if p.kind == "unknown" and was}
+    lost = {p.name for p in problems if p.kind == "unknown" and was}
+    renamed = {
+        name: match
+        for name in lost
+        if (match := closest(name, added)) and closest(match, lost) == name
+    }
     for problem in problems:
         if problem.kind == "missing" and problem.name in renamed.values():
             continue
         name, change = _describe(problem, label, use.signature, was)
         new_name = renamed.get(problem.name)
-        severity: Severity = "break"
         hint = f"It seems to be called `{new_name}` now" if new_name else ""
         yield comparison.finding(
-            use, severity, f"{symbol}.{name}" if name else symbol, change, "", hint
+            use, "break", f"{symbol}.{name}" if name else symbol, change, "", hint
         )
 
 

@@ -14,7 +14,7 @@ from ..analysis.mentions import Mention
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..analysis.values import Instance
-from ..findings import Finding
+from ..findings import Finding, Severity
 from ._names import member_names, renamed_member, upstream_home
 
 USES = (MemberUse,)
@@ -51,9 +51,12 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     near = was[0].module.path if isinstance(was[0], Named) else ""
     if _is_read(old, search.reads(search.upstream_modules(old, name, near), name), then):
         now = search.reads(search.upstream_modules(new, name, near), name)
-        if not any(search.may_be(new, read.receiver(new), cls) for read in now):
+        readers = [read for read in now if search.may_be(new, read.receiver(new), cls)]
+        if not any(isinstance(read.node, ast.Attribute) for read in readers):
+            severity: Severity = "review" if readers else "silent"
             detail = "vLLM no longer reads what this writes"
-            yield comparison.finding(use, "silent", symbol, f"`{label}` is gone", detail, hint)
+            detail += f", but for a `getattr` at {readers[0].place}" if readers else ""
+            yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
 
 
 def _is_read(side: Side, reads: Iterator[Mention], cls: Class) -> bool:

@@ -47,7 +47,8 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
         severity = "review"
     hint = whereabouts(old, new, *name.rsplit(".", 1))
     change = f"`{home}.{lost}` {comparison.is_gone}"
-    yield comparison.finding(use, severity, name, change, f"The string names `{name}`", hint)
+    detail = "A string names it" if f"{home}.{lost}" == name else f"A string names `{name}`"
+    yield comparison.finding(use, severity, name, change, detail, hint)
 
 
 def _first_missing(side: Side, name: str) -> tuple[str, str]:

@@ -41,6 +41,11 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         return
     symbol, label = callee_names(comparison.new, found.new)
     proofs = _proofs(found, constructed, comparison.new, own, now, {name for _, name in mismatches})
+    if comparison.old and not (found.old or proofs) and comparison.ran_before(use):
+        detail = "This method now overrides it, and takes other parameters"
+        yield comparison.finding(
+            use, "review", symbol, f"`{label}` is new", detail, line=found.line
+        )
     for kind, name in mismatches:
         site, severity = proofs.get(name, ("", "review"))
         if not site and (

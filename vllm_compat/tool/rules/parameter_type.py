@@ -1,71 +1,64 @@
-"""An argument for a parameter whose declared type has changed."""
+"""A parameter whose declared type has changed, where the plugin passes it or is passed it."""
 
 from __future__ import annotations
 
-import ast
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from ...outline import Signature
+from ...outline.signature import Parameter
 from ..analysis.comparison import Comparison
-from ..analysis.uses import CallUse
+from ..analysis.uses import CallUse, MemberUse, MethodUse
 from ..findings import Finding
 from ._calls import callee_names, may_have_changed, old_signature
+from ._replacements import replacement
+from ._types import is_within, type_text
 
-USES = (CallUse,)
-_NOISE = re.compile(r"""["']|\b(?:\w+\.)+|SkipValidation""")
-_WIDER = {"Sequence": "list", "Iterable": "list", "Collection": "list", "Mapping": "dict"}
-
-
-def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
-    if not may_have_changed(use, comparison):
-        return
-    old = comparison.old
-    twin = old and old.counterpart(use.callee)
-    likely = old.signature(twin) if old and twin else None
-    if likely is None or not any(_changed(use, likely)):
-        return
-    was = old_signature(use, comparison)
-    symbol, label = callee_names(comparison.new, use.callee)
-    for name, before, now in _changed(use, was) if was else ():
-        change = f"`{name}` of `{label}` was `{before}`, and is now `{now}`"
-        yield comparison.finding(use, "review", f"{symbol}.{name}", change)
+USES = (CallUse, MethodUse, MemberUse)
 
 
-def _changed(use: CallUse, was: Signature) -> Iterator[tuple[str, str, str]]:
-    passed = use.arguments.parameters_filled(use.signature)
-    before = {p.name: p.annotation for p in was.parameters}
-    for parameter in use.signature.parameters:
-        then, now = (
-            before.get(parameter.name) if parameter.name in passed else None,
-            parameter.annotation,
+def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
+    line = use.line
+    if isinstance(use, CallUse):
+        was = old_signature(use, comparison) if may_have_changed(use, comparison) else None
+        if was is None:
+            return
+        callee, passed = use.callee, use.arguments.parameters_filled(was)
+        pairs = [
+            (then, now)
+            for then, now in _pairs(was, use.signature, passed)
+            if not is_within(then.annotation, now.annotation)
+        ]
+    else:
+        found = replacement(use, comparison)
+        if not (found and found.old and found.has_new_header) or found.name == "__init__":
+            return
+        callee, line = found.new, found.line
+        used = set(found.function.words)
+        pairs = [
+            (then, now)
+            for then, now in _pairs(found.old.signature, callee.signature, used)
+            if not is_within(now.annotation, then.annotation) and comparison.ran_before(use)
+        ]
+    for then, now in pairs:
+        assert then.annotation
+        assert now.annotation
+        symbol, label = callee_names(comparison.new, callee)
+        renamed = f"{now.name}: " * (now.name != then.name)
+        change = (
+            f"`{then.name}` of `{label}` was `{type_text(then.annotation)}`, "
+            f"and is now `{renamed}{type_text(now.annotation)}`"
         )
-        if (
-            then
-            and now
-            and then is not now
-            and _text(then) != _text(now)
-            and not _is_within(then, now)
-        ):
-            yield parameter.name, _text(then), _text(now)
+        yield comparison.finding(use, "review", f"{symbol}.{then.name}", change, line=line)
 
 
-def _text(annotation: ast.expr) -> str:
-    return (
-        annotation.id
-        if isinstance(annotation, ast.Name)
-        else _NOISE.sub("", ast.unparse(annotation))
-    )
-
-
-def _is_within(narrow: ast.expr, wide: ast.expr) -> bool:
-    def words(annotation: ast.expr) -> set[str]:
-        return {_WIDER.get(word, word).lower() for word in re.findall(r"\w+", _text(annotation))}
-
-    is_any = words(wide) & {"any", "object"}
-    is_a_union = "|" in _text(wide) or any(name in _text(wide) for name in _WIDER)
-    return (
-        bool(is_any)
-        or words(narrow) == words(wide)
-        or (is_a_union and words(narrow) <= words(wide))
+def _pairs(
+    was: Signature, now: Signature, names: Collection[str]
+) -> Iterator[tuple[Parameter, Parameter]]:
+    """Each of these old parameters, with the one that has its name or else has taken its place."""
+    by_name = {parameter.name: parameter for parameter in now.parameters}
+    for old, new in zip(was.parameters, now.parameters, strict=False):
+        if old.by_position and new.by_position and new.name not in was.names:
+            by_name.setdefault(old.name, new)
+    yield from (
+        (p, by_name[p.name]) for p in was.parameters if p.name in names and p.name in by_name
     )

@@ -1,0 +1,25 @@
+"""Compares declared types by their text."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+_NOISE = re.compile(r"""["']|\b(?:\w+\.)+|SkipValidation""")
+_WIDER = {"Sequence": "list", "Iterable": "list", "Collection": "list", "Mapping": "dict"}
+
+
+def type_text(annotation: ast.expr) -> str:
+    if isinstance(annotation, ast.Name):
+        return annotation.id
+    return _NOISE.sub("", ast.unparse(annotation))
+
+
+def is_within(narrow: ast.expr | None, wide: ast.expr | None) -> bool:
+    """Whether every `narrow` is a `wide`, as far as their text shows. No annotation fits any."""
+    if narrow is None or wide is None or narrow is wide:
+        return True
+    texts = type_text(narrow), type_text(wide)
+    some, others = ({_WIDER.get(w, w).lower() for w in re.findall(r"\w+", t)} for t in texts)
+    is_a_union = "|" in texts[1] or any(name in texts[1] for name in _WIDER)
+    return some == others or texts[1] in {"Any", "object"} or (is_a_union and some <= others)
