@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 from vllm_compat.testing import lane_sessions
 from vllm_compat.testing.environment import run_uv
 
-nox.options.sessions = ["lint", "tests", "release", "main", "routes"]
+nox.options.sessions = ["lint", "tests", "release", "main", "routes", "reported"]
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 
@@ -56,6 +56,20 @@ def routes(session: nox.Session) -> None:
     """A plugin's lanes on real vLLM, pinned to a git commit made from an sdist."""
     install(session, "-e", ".[testing]")
     session.run("pytest", "tests/routes", *session.posargs)
+
+
+@nox.session
+def reported(session: nox.Session) -> None:
+    """`check` on publicly reported breaks, against the releases that caused them."""
+    install(session, "-e", ".[cli,testing]")
+    session.run("pytest", "tests/releases", *session.posargs)
+
+
+@nox.session(default=False)
+def benchmark_check(session: nox.Session) -> None:
+    """`check` beside ty. Give it: PLUGIN OLD_VLLM NEW_VLLM ENVIRONMENT."""
+    install(session, "--compile-bytecode", "--reinstall", ".[cli]", "psutil", "ty")
+    session.run("python", "-m", "benchmarks.check", *session.posargs)
 
 
 @nox.session(python=False, default=False)

@@ -97,7 +97,11 @@ class Function(Named):
 
     @property
     def header_text(self) -> str:
-        return self.module.skeleton.header_of(self.stub)
+        return self.source[: self.module.skeleton.header_length(self.stub)]
+
+    @property
+    def body_text(self) -> str:
+        return self.source[self.module.skeleton.header_length(self.stub) + 1 :]
 
     @cached_property
     def node(self) -> FunctionNode:
@@ -125,7 +129,7 @@ class Function(Named):
     @cached_property
     def words(self) -> list[str]:
         """Its body's tokens, less comments, docstrings and mere formatting."""
-        return code_words(self.source.partition(":\n")[2])
+        return code_words(self.body_text)
 
     @cached_property
     def last_line(self) -> int:

@@ -89,10 +89,14 @@ class Skeleton:
             return self.text[cut.start : cut.end]
         return "\n".join(self.lines[stub.lineno - 1 : stub.end_lineno])
 
-    def header_of(self, stub: FunctionNode) -> str:
-        """Its text up to its body. Where that was not cut out, all of its text."""
-        cut = self._functions.get(stub.lineno)
-        return self.text[cut.start : cut.colon] if cut else self.source_of(stub)
+    def header_length(self, stub: FunctionNode) -> int:
+        """How much of the function's text comes before its body."""
+        if cut := self._functions.get(stub.lineno):
+            return cut.colon - cut.start
+        first = stub.body[0]
+        above = self.lines[stub.lineno - 1 : first.lineno - 1]
+        before = self.lines[first.lineno - 1].encode()[: first.col_offset].decode()
+        return len("\n".join([*above, before]).rstrip().removesuffix(":"))
 
     def complete(self, stub: FunctionNode, *, with_body: bool = True) -> FunctionNode:
         """The function at its true lines and columns."""
@@ -115,6 +119,16 @@ class Skeleton:
 def code_words(text: str) -> list[str]:
     """Tokens in order, less comments, docstrings, and the commas and brackets of formatting."""
     return [word for word in _WORD.findall(text) if not word.startswith(("#", '"""'))]
+
+
+def comments(text: str) -> dict[int, str]:
+    """Each comment by its line. A `#` in a string starts none."""
+    found, line, counted = {}, 1, 0
+    for match in re.finditer(rf"#[^\n]*|{_STRING}", text, re.S):
+        if match[0].startswith("#"):
+            line += text.count("\n", counted, match.start())
+            counted, found[line] = match.start(), match[0]
+    return found
 
 
 def decode(source: bytes, path: str) -> str:

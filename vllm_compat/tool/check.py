@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from ..outline.skeleton import decode
 from .findings import SEVERITIES, Finding, Outcome
 from .report.progress import progress
 from .results import Results
 from .sources.plugin_files import PluginFiles
 from .sources.snapshot import Snapshot
-from .suppression import is_suppressed
+from .suppression import not_suppressed
 
 
 def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
@@ -33,13 +32,8 @@ def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
     for file in wanted:
         result = results.valid[file.path]
         incomplete += [result.problem] * bool(result.problem)
-        may_suppress = result.findings and b"vllm-compat:" in file.source
-        lines = decode(file.source, file.path).split("\n") if may_suppress else []
-        for finding in result.findings:
-            if not (lines and is_suppressed(finding, lines)):
-                findings.setdefault(
-                    (finding.path, finding.line, finding.rule, finding.symbol), finding
-                )
+        for finding in not_suppressed(result.findings, file):
+            findings.setdefault((finding.path, finding.line, finding.rule, finding.symbol), finding)
     ordered = sorted(
         findings.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )

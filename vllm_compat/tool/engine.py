@@ -39,7 +39,7 @@ class Engine:
 
     def check(self, path: str) -> FileResult:
         module = self._plugin.by_path[path]
-        self._plugin.start_file()
+        self._plugin.start_file(module)
         for side in filter(None, (self._old, self._new)):
             side.start_file()
         findings: list[Finding] = []

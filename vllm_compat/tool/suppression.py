@@ -10,9 +10,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._errors import CompatError
+from ..outline.skeleton import comments, decode
 from ..testing.cache import write_atomically
 from ..testing.config import read_text
 from .findings import Finding
+from .sources.plugin_files import PluginFile
 
 _COMMENT = re.compile(r"#\s*vllm-compat:\s*ignore\b(?:\[([\w\s,-]*)\])?(?!\[)")
 _FORMAT = 1
@@ -20,15 +22,23 @@ _Key = tuple[str, str, str, str]
 _FIELDS = ("path", "rule", "severity", "symbol")
 
 
-def is_suppressed(finding: Finding, lines: Sequence[str]) -> bool:
-    """By a comment on its line, on its statement's first, or alone on the line above either."""
-    for number in {finding.line, finding.statement_line or finding.line}:
-        above = lines[number - 2] if number > 1 else ""
-        for line in (lines[number - 1], above if above.lstrip().startswith("#") else ""):
-            match = _COMMENT.search(line)
-            if match and (match[1] is None or finding.rule in re.split(r"[\s,]+", match[1])):
-                return True
-    return False
+def not_suppressed(findings: Sequence[Finding], file: PluginFile) -> Sequence[Finding]:
+    """Less those with a comment on their line or statement's first, or alone above either."""
+    if not findings or b"vllm-compat:" not in file.source:
+        return findings
+    text = decode(file.source, file.path)
+    lines = text.split("\n")
+    ignored: dict[int, list[str]] = {}
+    for number, comment in comments(text).items():
+        if match := _COMMENT.search(comment):
+            line = number + (lines[number - 1].strip() == comment.strip())
+            rules = ["*"] if match[1] is None else re.split(r"[\s,]+", match[1])
+            ignored.setdefault(line, []).extend(rules)
+    return [
+        f
+        for f in findings
+        if {"*", f.rule}.isdisjoint(ignored.get(f.line, []) + ignored.get(f.statement_line, []))
+    ]
 
 
 def _key(finding: Finding, baseline: Path) -> _Key:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...outline import Function, Module
+from ...outline.syntax import dotted
 from .frames import LazyFrame
 from .side import Side
 from .values import Value
@@ -31,26 +32,32 @@ class Mention(NamedTuple):
             return isinstance(self.node.ctx, ast.Store) and not isinstance(
                 self.parent, ast.AugAssign
             )
-        return self._is_argument_of("setattr")
+        return self._is_argument_of("setattr", "object.__setattr__")
 
     @property
     def is_read(self) -> bool:
         """A read of an attribute, or `getattr` with its name."""
         if isinstance(self.node, ast.Attribute):
             return not self.is_written
-        return self._is_argument_of("getattr") or self._is_argument_of("hasattr")
+        return self._is_argument_of("getattr", "hasattr")
+
+    @property
+    def subject(self) -> ast.expr:
+        """For an attribute that is read or written, what it is an attribute of."""
+        if isinstance(self.node, ast.Attribute):
+            return self.node.value
+        assert isinstance(self.parent, ast.Call)
+        return self.parent.args[0]
 
     def receiver(self, side: Side) -> Value:
-        """For an attribute that is read or written, what it is an attribute of."""
-        node = self.node.value if isinstance(self.node, ast.Attribute) else self.parent.args[0]  # type: ignore[attr-defined]
-        return LazyFrame(side, self.module, self.function).value(node)
+        return LazyFrame(side, self.module, self.function).value(self.subject)
 
-    def _is_argument_of(self, function: str) -> bool:
+    def _is_argument_of(self, *functions: str) -> bool:
         call = self.parent
         return (
             isinstance(call, ast.Call)
             and call.args[1:2] == [self.node]
-            and function in str(getattr(call.func, "id", getattr(call.func, "attr", "")))
+            and dotted(call.func) in functions
         )
 
 

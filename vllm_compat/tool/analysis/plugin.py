@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -12,10 +13,15 @@ from ..sources.plugin_files import PluginFile
 from ..sources.snapshot import keys_containing
 
 _GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
+_TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
 
 
 class PluginModule(Module):
-    pass
+    @cached_property
+    def is_test(self) -> bool:
+        # By the path from the current folder down, and never by what lies above it.
+        is_outside = self.path.startswith("/")
+        return bool(_TEST.search(self.name.replace(".", "/") + ".py" if is_outside else self.path))
 
 
 class Plugin:
@@ -35,17 +41,20 @@ class Plugin:
         self.names_read: set[tuple[str, str]] = set()
         self.words_searched: set[str] = set()
         self._containing: dict[str, list[PluginModule]] = {}
+        self._in_a_test = False
         self._local: dict[ast.AST, Class | Function] = {}
 
-    def start_file(self) -> None:
+    def start_file(self, module: PluginModule) -> None:
+        self._in_a_test = module.is_test
         self.names_read, self.words_searched = set(), set()
         self._local.clear()
 
     def containing(self, word: str) -> list[PluginModule]:
+        """What a test sets or calls counts only for other tests."""
         self.words_searched.add(word)
         if word not in self._containing:
             self._containing[word] = keys_containing(self._sources, word)
-        return self._containing[word]
+        return [m for m in self._containing[word] if self._in_a_test or not m.is_test]
 
     @cached_property
     def with_guards(self) -> set[PluginModule]:

@@ -15,6 +15,7 @@ from ..analysis.mentions import Mention, mentions
 from ..analysis.search import class_of, upstream_modules
 from ..analysis.side import Side, is_upstream
 from ..analysis.values import Super
+from ._inherited import can_run, is_replaced_everywhere
 
 
 def calls_named(
@@ -52,6 +53,8 @@ def reaches(
 ) -> bool | None:
     """Whether that call can land on the plugin's code in `home`; None if we cannot tell."""
     assert isinstance(site.node, ast.expr)
+    if site.function and is_replaced_everywhere(side, site.function):
+        return False
     frame = LazyFrame(side, site.module, site.function)
     if isinstance(target, Class):
         return target in frame.value(site.node)
@@ -68,17 +71,19 @@ def reaches(
     classes = [class_of(atom) for atom in receiver if not isinstance(atom, Super)]
     on_self = dotted(site.node.value) == "self"
     if any(cls in side.mro(home) for cls in classes if cls):
-        return not (on_self and site.function and _is_replaced(side, home, site.function))
+        return can_run(side, home, site.function) if on_self and site.function else True
     if is_upstream(home) and any(home in side.mro(cls) for cls in classes if cls):
         return True
-    # The plugin may well put its own in the place of a sibling that inherits the same method.
-    if not on_self and any(target.owner in side.mro(cls) for cls in classes if cls):
-        return None
+    if not on_self and any(_is_mixed_into(side, home, cls) for cls in classes if cls):
+        return True
     is_known = all(class_of(atom) or isinstance(atom, Module) for atom in receiver)
     return False if is_known else None
 
 
-def _is_replaced(side: Side, cls: Class, method: Function) -> bool:
-    """Whether the plugin's class has its own `method`, which never runs vLLM's."""
-    own = [d for d in side.attribute(cls, method.name) or () if not is_upstream(d)]
-    return any(isinstance(d, Function) and f").{method.name}(" not in d.source for d in own)
+def _is_mixed_into(side: Side, home: Class, sibling: Class) -> bool:
+    """Whether one of the plugin's classes derives from both."""
+    return any(
+        len(cls.node.bases) > 1 and {home, sibling} <= set(side.classes(cls))
+        for module in side.plugin.containing(sibling.name)
+        for cls in module.scope.classes
+    )

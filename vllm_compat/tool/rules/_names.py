@@ -15,6 +15,7 @@ from ..analysis.side import Side, is_upstream
 
 _MAX_PLACES = 2
 _SAME_BODY_SHARE = 0.6
+_SAME_MEMBERS_SHARE = 0.4
 # Upper-case names share long prefixes, so they must be more alike.
 _RENAME_LIKENESS = {False: 0.5, True: 0.75}
 
@@ -90,7 +91,10 @@ def _is_alike(was: Binding, now: Binding) -> bool:
             if a and b
         ]
         return bool(texts) and all(before == after for before, after in texts)
-    return isinstance(was, Class) and isinstance(now, Class)
+    if isinstance(was, Class) and isinstance(now, Class):
+        before, after = set(was.scope), set(now.scope)
+        return len(before & after) >= _SAME_MEMBERS_SHARE * len(before)
+    return False
 
 
 def renamed_member(old: Side | None, new: Side, was: Definition | None, name: str) -> str:
@@ -108,18 +112,28 @@ def renamed_member(old: Side | None, new: Side, was: Definition | None, name: st
     return f"It seems to be called `{match}` now" if is_renamed else ""
 
 
-def moved_to(old: Side | None, new: Side, name: str, near: str) -> list[str]:
-    """The modules that define `name` now and did not before."""
+def moved_to(old: Side | None, new: Side, source: str, name: str) -> list[str]:
+    """The modules that define `name`, which was in `source`, now and did not before."""
     defines = re.compile(
-        rf"{name}\b(?:(?<=\ndef {name})|(?<=\nasync def {name})|(?<=\nclass {name})"
-        rf"|(?<=\n{name})\s*[:=])"
+        rf"(?m){name}\b(?:(?<=^def {name})|(?<=^async def {name})|(?<=^class {name})"
+        rf"|(?<=^{name})\s*[:=])"
     )
     places = []
-    for module in upstream_modules(new, name, near):
+    for module in upstream_modules(new, name, source.replace(".", "/")):
         if defines.search(module.text):
             was = old and old.module(module.name)
             if not (isinstance(was, Module) and defines.search(was.text)):
                 places.append(module.name)
+    was_class = [
+        d for d in (old and places and old.find(f"{source}.{name}")) or () if isinstance(d, Class)
+    ]
+    if was_class:
+        now = {place: new.find(f"{place}.{name}") or () for place in places}
+        places = [
+            p
+            for p in places
+            if any(not isinstance(d, Class) or _is_alike(was_class[0], d) for d in now[p])
+        ]
     return places if len(places) <= _MAX_PLACES else []
 
 
@@ -132,6 +146,6 @@ def whereabouts(old: Side | None, new: Side, module: str, name: str) -> str:
         return f"It was `{was.name}`"
     if isinstance(was, Named) and was.module is not before and new.find(was.qualified_name):
         return f"It is defined as `{was.qualified_name}`"
-    if places := moved_to(old, new, name, module.replace(".", "/")):
+    if places := moved_to(old, new, module, name):
         return "It is now in " + " and ".join(f"`{place}`" for place in places)
     return renamed_member(old, new, was, name)

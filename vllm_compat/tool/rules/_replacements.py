@@ -82,7 +82,7 @@ def delegates(found: Replacement) -> bool:
     for match in re.finditer(name, text):
         nearby = text[max(0, match.start() - _NEARBY) : match.end() + _NEARBY]
         kept.update(alias for pair in keeps.findall(nearby) for alias in pair if alias)
-    body = source.partition(":\n")[2]
+    body = found.function.body_text
     return any(re.search(rf"\b{alias}\(", body) for alias in kept)
 
 

@@ -13,6 +13,7 @@ from ..analysis.uses import CallUse
 from ..findings import Finding
 from ._calls import callee_names, is_patched, old_signature
 from ._names import closest
+from ._types import is_within
 
 USES = (CallUse,)
 # A decorator that is not listed here may change what a function takes.
@@ -39,11 +40,16 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     symbol, label = callee_names(comparison.new, use.callee)
     added = set(use.signature.names) - set(was.names if was else ())
     lost = {p.name for p in problems if p.kind == "unknown" and was}
+    types = {p.name: p.annotation for s in (was, use.signature) if s for p in s.parameters}
     renamed = {
         name: match
         for name in lost
-        if (match := closest(name, added)) and closest(match, lost) == name
+        if (match := closest(name, added))
+        and closest(match, lost) == name
+        and is_within(types.get(name), types[match])
     }
+    if was:
+        problems = _blame_what_was_inserted(problems, use, was)
     for problem in problems:
         if problem.kind == "missing" and problem.name in renamed.values():
             continue
@@ -53,6 +59,21 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         yield comparison.finding(
             use, "break", f"{symbol}.{name}" if name else symbol, change, "", hint
         )
+
+
+def _blame_what_was_inserted(
+    problems: list[Problem], use: CallUse, was: Signature
+) -> list[Problem]:
+    """A new parameter in the middle takes an argument, and so leaves a later one without."""
+    passed = use.arguments.parameters_filled(was)
+    slots = use.arguments.parameters_filled(use.signature)[: len(use.arguments.positional)]
+    inserted = [name for name in slots if name not in was.names]
+    return [
+        Problem("missing", inserted.pop())
+        if p.kind == "missing" and p.name in passed and inserted
+        else p
+        for p in problems
+    ]
 
 
 def _describe(

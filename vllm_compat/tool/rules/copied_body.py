@@ -15,7 +15,8 @@ from ..analysis.frames import LazyFrame
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import CallUse, MemberUse, MethodUse
 from ..findings import Finding
-from ._calls import callee_names
+from ._calls import callee_names, is_patched
+from ._names import closest
 from ._replacements import Replacement, delegates, replacement
 
 USES = (MethodUse, MemberUse)
@@ -76,7 +77,10 @@ def _omissions(
     """Each name, the line that lacks it, what vLLM does, and what the copy does."""
     assert found.old
     was, now = _set_or_passed(found.old), _set_or_passed(found.new)
-    if fields := {name for is_field, name in now - was if is_field and name in lacking}:
+    fields = {name for is_field, name in now - was if is_field and name in lacking}
+    # One that only has a new name is no omission, where the copy did not set it before either.
+    unset = {name for is_field, name in was - now if is_field} - set(found.function.words)
+    if fields := {name for name in fields if not closest(name, unset)}:
         yield from _unset_fields(found, comparison, fields)
     if keywords := {name for is_field, name in now if not is_field}:
         yield from _unpassed_keywords(found, comparison, keywords)
@@ -141,9 +145,19 @@ def _unpassed_keywords(
         passed = {p for use in uses for p in use.arguments.parameters_filled(use.signature)}
         if candidates := (keywords & optional) - passed:
             for keyword in sorted(candidates - _passed(comparison.old, found.old, then[name])):
-                if not re.search(rf"\.{keyword} = ", function.source):
+                twin = _twin_of(now[name], keyword, uses)
+                if not (
+                    re.search(rf"\.{keyword} = ", function.source) or is_patched(twin, comparison)
+                ):
                     change = f"now passes `{keyword}` to `{name}()`"
-                    yield keyword, uses[-1].line, change, "This copy leaves it at its default"
+                    yield keyword, twin.line, change, "This copy leaves it at its default"
+
+
+def _twin_of(originals: list[ast.Call], keyword: str, copies: list[CallUse]) -> CallUse:
+    """The copy's call that is most like those of the original's which pass `keyword`."""
+    passing = [set(Arguments.written_in(node).keywords) for node in originals]
+    beside = {name for names in passing if keyword in names for name in names}
+    return max(copies, key=lambda use: len(beside.intersection(use.arguments.keywords)))
 
 
 def _is_none(node: ast.expr) -> bool:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...outline import Function
+from ...outline import Class, Function
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.side import Side
 from ..analysis.uses import MethodUse
+from ..analysis.values import Value
 from ..findings import Finding, Severity
 from ._foreign import may_inherit
 from ._names import member_names, renamed_member, upstream_home
@@ -26,11 +28,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
         return
     for read in search.reads(new.plugin.containing(name), name):
         is_own_super_call = read.function is not None and read.function.name == name
-        is_a_test = "test" in read.module.path and "test" not in comparison.module.path
-        if (
-            not (is_own_super_call or is_a_test)
-            and search.may_be(new, read.receiver(new), cls) is not False
-        ):
+        if not is_own_super_call and _may_land(new, read.receiver(new), cls, name):
             return
     severity: Severity = "silent"
     detail = "Nothing calls this override"
@@ -41,6 +39,22 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
         if lands is None:
             severity, detail = "review", f"Only {read.place} may still call this override"
             break
+    if "staticmethod" in was[0].decorators and not _was_called(old, was[0]):
+        severity, detail = "review", "The old vLLM did not call it either, but users may"
     symbol, label = member_names(was, upstream_home(new, cls), name)
     hint = renamed_member(old, new, was[0], name)
     yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
+
+
+def _was_called(old: Side, method: Function) -> bool:
+    return any(
+        search.reads(search.upstream_modules(old, method.name, method.module.path), method.name)
+    )
+
+
+def _may_land(side: Side, receiver: Value, cls: Class, name: str) -> bool:
+    """A receiver whose declared class lacks the method must really be of some other class."""
+    declared = filter(None, map(search.class_of, receiver))
+    return search.may_be(side, receiver, cls) is not False or not all(
+        side.attribute(other, name) for other in declared
+    )

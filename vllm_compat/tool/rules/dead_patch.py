@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
 
-from ...outline import Class, Function, Module
+from ...outline import Class, Function, Module, Variable
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.side import is_upstream
+from ..analysis.mentions import mentions
+from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..findings import Finding, Severity
 from ._foreign import may_inherit
@@ -33,6 +35,8 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         return
     severity: Severity = "silent"
     detail = "Nothing uses this patch"
+    if isinstance(was[0], Variable) and not _was_read(old, was[0]):
+        return
     if isinstance(owner, Class):
         if may_inherit(new, owner, name, surely=True):
             return
@@ -47,3 +51,9 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         hint = whereabouts(old, new, owner.name, name)
     symbol, label = member_names(was if isinstance(owner, Class) else [], owner, name)
     yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
+
+
+def _was_read(old: Side, variable: Variable) -> bool:
+    modules = search.upstream_modules(old, variable.name, variable.module.path)
+    found = (mention for module in modules for mention in mentions(module, variable.name))
+    return any(not isinstance(getattr(m.node, "ctx", None), ast.Store) for m in found)

@@ -40,7 +40,7 @@ def _new_homes(use: ImportUse, comparison: Comparison) -> str:
     names = [alias.name for alias in use.node.names] if isinstance(use.node, ast.ImportFrom) else []
     homes: dict[str, list[str]] = {}
     for name in filter(str.isidentifier, names):
-        if places := moved_to(comparison.old, comparison.new, name, use.module.replace(".", "/")):
+        if places := moved_to(comparison.old, comparison.new, use.module, name):
             homes.setdefault(places[0], []).append(f"`{name}`")
     return "; ".join(
         f"{', '.join(moved)} {'is' if len(moved) == 1 else 'are'} now in `{place}`"

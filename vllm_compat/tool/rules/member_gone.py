@@ -146,7 +146,7 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
         if not had_it and (not is_elsewhere or search.may_be(new, receiver, cls) is not False):
             return "The plugin sets it"
         is_certain = write.function and _always_sets(write.function.node.body, name)
-        if not is_elsewhere and is_certain and "test" not in write.module.path:
+        if not is_elsewhere and is_certain:
             return "The plugin sets it elsewhere"
     near = upstream_home(new, cls).module.path  # type: ignore[union-attr]
     if is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls):

@@ -40,7 +40,10 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
     if not mismatches:
         return
     symbol, label = callee_names(comparison.new, found.new)
-    proofs = _proofs(found, constructed, comparison.new, own, now, {name for _, name in mismatches})
+    names = {name for _, name in mismatches}
+    # A stub that only raises did so before.
+    is_a_stub = found.function.words[:1] == ["raise"]
+    proofs = {} if is_a_stub else _proofs(found, constructed, comparison.new, own, now, names)
     if comparison.old and not (found.old or proofs) and comparison.ran_before(use):
         detail = "This method now overrides it, and takes other parameters"
         yield comparison.finding(

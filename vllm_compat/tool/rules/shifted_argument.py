@@ -8,7 +8,7 @@ from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
 from ..analysis.uses import CallUse
 from ..findings import Finding
-from ._calls import callee_names, is_patched, may_have_changed, old_signature
+from ._calls import callee_names, is_patched, may_have_changed
 
 USES = (CallUse,)
 
@@ -16,9 +16,10 @@ USES = (CallUse,)
 def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     if use.problems or not use.arguments.positional or not may_have_changed(use, comparison):
         return
-    was = old_signature(use, comparison)
-    if was is None:
+    old_call = comparison.before(use)
+    if old_call is None or old_call.problems:
         return
+    was = old_call.signature
     before, now = ([p.name for p in s.parameters if p.by_position] for s in (was, use.signature))
     for index, (argument, meant, gets) in enumerate(
         zip(use.arguments.positional, before, now, strict=False)

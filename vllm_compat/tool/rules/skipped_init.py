@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
+from ...outline.syntax import last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.frames import LazyFrame
+from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding
+from ._inherited import can_run
 from ._replacements import delegates, replacement
 
 USES = (MethodUse, MemberUse)
@@ -31,14 +36,19 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
     needed_before = _skipped(old, then, found.function)
     own = found.function.attributes_set_on("self")
     for name, init in skipped.items():
-        if name in own or (name in needed_before and _reader(old, then, name)):
+        if name in own or (name in needed_before and any(_readers(old, then, name))):
             continue
-        reader = _reader(new, cls, name)
-        if reader and not _is_supplied(new, cls, name) and not _is_patched(new, cls, reader):
+        readers = list(_readers(new, cls, name))
+        if not readers or _is_supplied(new, cls, name):
+            continue
+        live = (r for r in readers if can_run(new, cls, r) and not _is_patched(new, cls, r))
+        reader = next(live, None)
+        if reader:
             assert init.owner
-            change = f"`{init.owner.name}.__init__()` sets `{name}`, which vLLM now reads"
-            place = f"{reader.module.path}:{reader.line}"
-            detail = f"This constructor skips it and does not set it. See {place}"
+            change = f"`{init.owner.name}.__init__()` sets attributes that vLLM now needs"
+            above = reader.source.partition(f"self.{name}")[0].count("\n")
+            place = f"{reader.module.path}:{reader.line + above}"
+            detail = f"This constructor skips it, and lacks `{name}` for {place}"
             symbol = f"{init.owner.qualified_name}.{name}"
             yield comparison.finding(use, "break", symbol, change, detail, line=found.line)
 
@@ -46,16 +56,19 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
 def _skipped(side: Side, cls: Class, init: Function) -> dict[str, Function]:
     """Each attribute that only a constructor which `init` does not run would have set."""
     classes = side.classes(cls)
-    called = re.findall(r"(super\(\s*\)|super\(\s*\w+|\w+)(?:,[^)]*\))?\.__init__\(", init.source)
     runs_from = len(classes)
-    for index, base in enumerate(classes):
-        for name in called:
-            if name == base.name:
-                runs_from = min(runs_from, index)
-            elif re.fullmatch(rf"super\(\s*{base.name}", name) or (
-                name == "super()" and index == 0
-            ):
-                runs_from = min(runs_from, index + 1)
+    names = [base.name for base in classes]
+    lines = [init.line + n for n, text in enumerate(init.source.split("\n")) if ".__init__" in text]
+    for mention in mentions(init.module, "__init__", lines):
+        if isinstance(mention.node, ast.Attribute):
+            whose = mention.node.value
+            if last_name(whose) == "super":
+                after = getattr(whose, "args", None)
+                named = last_name(after[0]) if after else names[0]
+                runs_from = min(runs_from, names.index(named) + 1 if named in names else 1)
+            else:
+                meant = LazyFrame(side, init.module, init).value(whose)
+                runs_from = min([runs_from, *(i for i, c in enumerate(classes) if c in meant)])
     skipped: dict[str, Function] = {}
     if not any(map(is_upstream, classes[:runs_from])):
         return skipped
@@ -83,13 +96,12 @@ def _is_patched(side: Side, cls: Class, reader: Function) -> bool:
     return search.plugin_patches(side, cls, reader.name)
 
 
-def _reader(side: Side, cls: Class, name: str) -> Function | None:
-    """A method that the class inherits, and that reads `self.<name>` without setting it."""
+def _readers(side: Side, cls: Class, name: str) -> Iterator[Function]:
+    """The methods that the class inherits, and that read `self.<name>` without setting it."""
     read = re.compile(rf"self\.{name}\b(?!\s*=[^=])")
     for base in filter(is_upstream, side.classes(cls)):
         for method in base.scope.functions:
             if method.name != "__init__" and name in method.source and read.search(method.source):
                 is_inherited = method in (side.attribute(cls, method.name) or ())
                 if is_inherited and name in method.words and name not in method.attributes_set:
-                    return method
-    return None
+                    yield method

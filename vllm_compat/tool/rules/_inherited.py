@@ -1,0 +1,59 @@
+"""Which of vLLM's methods still run, once the plugin has replaced some of them."""
+
+from __future__ import annotations
+
+import re
+
+from ...outline import Class, Function
+from ...outline.syntax import dotted
+from ..analysis import search
+from ..analysis.side import Side, is_upstream
+
+
+def is_replaced(side: Side, cls: Class, method: Function) -> bool:
+    """Whether the plugin's class has its own `method`, which never runs vLLM's."""
+    own = [d for d in side.attribute(cls, method.name) or () if not is_upstream(d)]
+    runs_it = re.compile(rf"(?:\)|[A-Z]\w*)\.{method.name}\(")
+    return any(isinstance(d, Function) and not runs_it.search(d.source) for d in own)
+
+
+def is_replaced_everywhere(side: Side, method: Function) -> bool:
+    """Whether the plugin subclasses the method's class, and each such subclass replaces it."""
+    owner = method.owner
+    if owner is None or not side.plugin.containing(f"def {method.name}("):
+        return False
+    heirs = [
+        cls
+        for module in side.plugin.containing(owner.name)
+        for cls in module.scope.classes
+        if cls.node.bases and owner in side.mro(cls)
+    ]
+    return bool(heirs) and all(is_replaced(side, cls, method) for cls in heirs)
+
+
+def can_run(side: Side, cls: Class, method: Function) -> bool:
+    """False where all that calls it is in methods which the plugin's class has replaced."""
+    memo, key = side.memo(cls), ("can run", cls, method)
+    if key not in memo:
+        memo[key] = False
+        memo[key] = not is_replaced(side, cls, method) and _may_be_called(side, cls, method)
+    return bool(memo[key])
+
+
+def _may_be_called(side: Side, cls: Class, method: Function) -> bool:
+    name = method.name
+    calls_it = re.compile(rf"self\.{name}\b")
+    callers = [
+        other
+        for base in side.classes(cls)
+        for other in base.scope.functions
+        if other is not method and calls_it.search(other.source)
+    ]
+    if not callers or any(not is_upstream(c) or can_run(side, cls, c) for c in callers):
+        return True
+    modules = () if name.startswith("_") else search.upstream_modules(side, f".{name}")
+    return any(
+        search.may_be(side, read.receiver(side), cls)
+        for read in search.reads(modules, name)
+        if dotted(read.subject) != "self"
+    )
