@@ -245,8 +245,9 @@ SCENARIOS = {
         class Mine(a.Spec):
             def hook(self): ...  #> silent dead-override Nothing calls this override
             def shared(self): ...
-            def own(self):
-                self.shared()
+        class Manager:
+            def shared(self, layer):
+                layer.shared()
         def f(spec: a.Spec):
             spec.num_blocks = 4  #> silent dead-write called `num_chunks` now
             spec.unread = 1
@@ -282,6 +283,95 @@ SCENARIOS = {
         from vllm import envs
         envs.VLLM_KEPT
         envs.VLLM_GONE  #> break member-gone `vllm.envs.VLLM_GONE` is gone
+    """,
+    "a receiver that only its member's name gives away": """
+        == vllm/v1/meta.py
+        from dataclasses import dataclass
+        class Base: ...
+        @dataclass
+        class Metadata(Base):
+            size: int
+        -    seq_lens_cpu: int = 0
+        -    moved_field: int = 0
+        -    own_field: int = 0
+        -    plain: int = 0
+        == vllm/v1/other.py
+        +class Other:
+        +    moved_field = 0
+        == plugin/a.py
+        from dataclasses import replace
+        from vllm.v1.meta import Base
+        class Own:
+            own_field = 0
+        def g(base: Base):
+            return base.seq_lens_cpu  #> break member-gone `Metadata.seq_lens_cpu` is gone
+        def f(thing):
+            thing.moved_field, thing.own_field, thing.plain
+            replace(thing, seq_lens_cpu=1)  #> break call-mismatch `seq_lens_cpu`
+            return thing.seq_lens_cpu  #> break member-gone `Metadata.seq_lens_cpu` is gone
+    """,
+    "what stands in for a class or a kernel": """
+        == vllm/a.py
+        import triton
+        class Graphs:
+        -    def __init__(self, size): ...
+        +    def __init__(self, size, runner=None): ...
+        class Buffer:
+        -    def __init__(self):
+        -        self.view = 1
+        +    def view(self, n): ...
+        class Attention:
+        -    def __init__(self, size): ...
+        +    def __init__(self, size, builder=None): ...
+        @triton.jit
+        -def kernel(a): ...
+        +def kernel(a, b): ...
+        def build(cls):
+        -    Graphs(1), kernel[(1,)](1)
+        +    Graphs(1, runner=2), kernel[(1,)](1, 2)
+        +    cls = Attention
+        +    extra = {"builder": 1} if cls else {}
+        +    cls(1, **extra)
+        == plugin/a.py
+        from vllm import a
+        def factory(size): ...  #> break override-signature now takes `runner`
+        class MyBuffer:
+            @property
+            def view(self): ...  #> break changed-kind was a field, and is now a method
+        def init(self, size): ...  #> break override-signature now takes `builder`
+        def kernel(a): ...  #> break override-signature now takes `b`
+        a.Graphs, a.Buffer, a.Attention.__init__, a.kernel = factory, MyBuffer, init, kernel
+    """,
+    "a copy with several calls, a dict, and a way back to the original": """
+        == vllm/a.py
+        -def make(tokens, blocks=0): ...
+        +def make(tokens, blocks=0, rope=0): ...
+        class Scheduler:
+            def schedule(self, tokens, blocks):
+        -        return make(tokens), make(tokens, blocks=blocks)
+        +        return make(tokens, rope=1), make(tokens, blocks=blocks, rope=1)
+        == plugin/a.py
+        from vllm.a import Scheduler, make
+        class Copy(Scheduler):
+            def schedule(self, tokens, blocks):
+                if self.is_off:
+                    return super().schedule(tokens, blocks)
+                first = make(tokens)  #> silent copied-body `rope`
+                options = {"blocks": blocks}
+                if first:
+                    options["other"] = 1
+                return first, make(tokens, **options)  #> silent copied-body `rope`
+    """,
+    "an override for each era": """
+        == vllm/a.py
+        class Worker:
+        -    def get_cache_spec(self): ...
+        +    def get_cache_configs(self): ...
+        == plugin/a.py
+        from vllm.a import Worker
+        class Mine(Worker):
+            def get_cache_spec(self): ...
+            def get_cache_configs(self): ...
     """,
     "abstract methods": """
         == vllm/a.py

@@ -16,9 +16,12 @@ def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
     stale = [file.path for file in wanted if file.path not in results.valid]
     if stale:
         # Late: a run that has all its answers need not import the engine.
+        from .analysis.lost_names import names_left
         from .engine import Engine
 
-        checked = Engine(old, new, plugin.files).check_all(stale)
+        if old and results.names_left is None:
+            results.names_left = names_left(old, new)
+        checked = Engine(old, new, plugin.files, results.names_left or {}).check_all(stale)
         fresh = [next(checked)]
         # Only now, once the workers are forked, may the bar start its thread.
         with progress("Checking", len(stale) - 1) as advance:

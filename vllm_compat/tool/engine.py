@@ -29,13 +29,20 @@ _BATCH_BYTES = 100_000
 
 
 class Engine:
-    def __init__(self, old: Snapshot | None, new: Snapshot, files: Sequence[PluginFile]) -> None:
+    def __init__(
+        self,
+        old: Snapshot | None,
+        new: Snapshot,
+        files: Sequence[PluginFile],
+        names_left: dict[str, list[str]],
+    ) -> None:
         self._plugin = Plugin(files)
         shared: dict[str, Module] = {}
         self._new = Side(new, self._plugin, shared)
         self._old = Side(old, self._plugin, shared) if old else None
         if self._old:
-            self._old.other, self._new.other = self._new, self._old
+            self._old.other, self._new.other, self._old.is_old = self._new, self._old, True
+            self._old.names_left = self._new.names_left = names_left
 
     def check(self, path: str) -> FileResult:
         module = self._plugin.by_path[path]

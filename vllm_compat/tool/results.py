@@ -43,13 +43,14 @@ class Results:
         key = repr((sides, names, os.getcwd(), sys.version, _own_code()))
         self._path = cache_dir() / "results" / hashlib.sha256(key.encode()).hexdigest()
         self.valid: dict[str, FileResult] = {}
+        self.names_left: dict[str, list[str]] | None = None
         self._is_current = False
         # The cache is disposable: what is missing or damaged is worked out again.
         with contextlib.suppress(OSError, EOFError, ValueError, TypeError):
             self._load()
 
     def _load(self) -> None:
-        sources, stored, searches = marshal.loads(self._path.read_bytes())
+        sources, stored, searches, self.names_left = marshal.loads(self._path.read_bytes())
         self._new.searches.update(searches)
         edited = [path for path, source in self._sources.items() if sources[path] != source]
         edits = {path: _Edit(path, sources[path], self._sources[path]) for path in edited}
@@ -67,7 +68,8 @@ class Results:
         if self._is_current and len(self.valid) == count:
             return
         stored = [(r.path, list(map(tuple, r.findings)), *r[2:]) for r in self.valid.values()]
-        write_atomically(self._path, marshal.dumps((self._sources, stored, self._new.searches)))
+        kept = self._sources, stored, self._new.searches, self.names_left
+        write_atomically(self._path, marshal.dumps(kept))
         # Another run may be tidying up too.
         with contextlib.suppress(FileNotFoundError):
             runs = sorted(self._path.parent.glob("[0-9a-f]*"), key=os.path.getmtime)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.syntax import dotted
-from . import guards
+from . import guards, lost_names
 from .meanings import attribute_value, class_attribute_value, value_of
 from .side import Side, is_upstream
 from .uses import Access, MemberUse
@@ -50,7 +51,7 @@ def read(
         known := evaluator.env.get(dotted(node) or "")
     ):
         return known
-    if receiver is ANY:
+    if receiver is ANY and node.attr not in evaluator.side.names_left:
         return ANY
     if len(receiver) == 1 and type(foreign := receiver[0]) is Opaque:
         return (Opaque(f"{foreign.name}.{node.attr}"),) if wanted else ANY
@@ -80,6 +81,8 @@ def use(
 ) -> list[Resolved]:
     """Resolve `name` on each alternative of `receiver`, and report it if vLLM is involved."""
     side = evaluator.side
+    if name in side.names_left and evaluator.record is not None:
+        receiver = lost_names.refined(side, receiver, name)
     resolved = [found for atom in receiver if (found := _resolve(side, atom, name))]
     if evaluator.record is None or not resolved:
         return resolved
@@ -101,7 +104,23 @@ def use(
             for atom in written:
                 if isinstance(atom, Function) and not is_upstream(atom):
                     evaluator.record.patches[atom] = best.owner, name
+                elif isinstance(atom, Class) and not side.builds_on_vllm(atom) and best.found:
+                    _report_stand_in(evaluator, member, atom, best.found[0])
     return resolved
+
+
+def _report_stand_in(
+    evaluator: Evaluator, patch: MemberUse, own: Class, replaced: Definition
+) -> None:
+    """A class that takes the place of one that it does not derive from patches each method."""
+    side = evaluator.side
+    if isinstance(replaced, Class) and is_upstream(replaced):
+        side.note_read(own)
+        for method in own.scope.functions:
+            if found := side.attribute(replaced, method.name):
+                use = replace(patch, node=method.stub, owner=replaced, receiver=replaced)
+                use.name, use.found, use.written = method.name, found, (method,)
+                evaluator.report(use)
 
 
 def _involves_vllm(side: Side, owner: Module | Class | Function) -> bool:

@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from ...outline import Class, Function, Module, Opaque, Variable
 from ...outline.syntax import last_name
-from . import attributes, calls, guards
+from . import attributes, calls, guards, lost_names
 from .annotations import annotated
 from .side import is_upstream
 from .uses import Access, TypeUse
@@ -263,7 +263,10 @@ def _same(evaluator: Evaluator, node: ast.Call) -> Value:
 def _replace(evaluator: Evaluator, node: ast.Call) -> Value:
     value = evaluator.value(node.args[0]) if node.args else ANY
     arguments = calls.visit_arguments(evaluator, node, skip=1)
-    classes = tuple(atom.cls for atom in value if isinstance(atom, Instance))
+    receiver = value
+    for name in filter(evaluator.side.names_left.__contains__, arguments.keywords):
+        receiver = lost_names.refined(evaluator.side, receiver, name)
+    classes = tuple(atom.cls for atom in receiver if isinstance(atom, Instance))
     calls.report(
         evaluator, node, classes, arguments._replace(positional=(), has_more_keywords=True)
     )

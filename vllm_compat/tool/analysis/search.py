@@ -19,15 +19,15 @@ def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
         return -sum(a == b for a, b in zip(path.split("/"), folders, strict=False))
 
     # That file often settles the question, which spares reading all the others.
-    home = _module_at(side, near) if near.endswith(".py") else None
+    home = module_at(side, near) if near.endswith(".py") else None
     if home and word.encode() in home.source:
         yield home
     for path in sorted(side.snapshot.containing(word), key=distance):
-        if path != near and (module := _module_at(side, path)):
+        if path != near and (module := module_at(side, path)):
             yield module
 
 
-def _module_at(side: Side, path: str) -> Module | None:
+def module_at(side: Side, path: str) -> Module | None:
     module = side.module(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
     return module if isinstance(module, Module) and module.path == path else None
 
@@ -90,19 +90,19 @@ def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
 
 def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) -> Class | None:
     """A class in `modules` that derives from `cls` and has `name` where `cls` does not."""
-    defines = re.compile(rf"{name}\s*(?:[(:]|=(?!=))")
+    may_define = re.compile(rf"{name}\s*(?:[(:]|=(?!=))")
     for module in modules:
-        if "class " in module.text and defines.search(module.text):
+        if "class " in module.text and may_define.search(module.text):
             for other in module.scope.classes:
                 if (
                     other is not cls
                     and other.node.bases
-                    and _defines(other, name)
+                    and defines(other, name)
                     and cls in side.mro(other)
                 ):
                     return other
     return None
 
 
-def _defines(cls: Class, name: str) -> bool:
+def defines(cls: Class, name: str) -> bool:
     return name in cls.scope or next(cls.set_on_self(name), None) is not None

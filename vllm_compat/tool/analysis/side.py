@@ -36,10 +36,12 @@ class Side(Tree):
         self.snapshot = snapshot
         self.plugin = plugin
         self.other: Side | None = None
+        self.is_old = False
+        self.names_left: dict[str, list[str]] = {}
         self.local_bases: dict[Class, list[Base]] = {}
         self._plugin_classes: list[Class] = []
         self._shared = shared
-        self._upstream_memo: dict[object, Any] = {}
+        self.vllm_memo: dict[object, Any] = {}
         self._plugin_memo: dict[object, Any] = {}
 
     def start_file(self) -> None:
@@ -52,7 +54,7 @@ class Side(Tree):
 
     def memo(self, about: Module | Named) -> dict[object, Any]:
         is_vllms = type(getattr(about, "module", about)) is Module
-        return self._upstream_memo if is_vllms else self._plugin_memo
+        return self.vllm_memo if is_vllms else self._plugin_memo
 
     def bindings(self, holder: Module | Class, name: str, before: int = END) -> list[Binding]:
         module = holder if isinstance(holder, Module) else holder.module

@@ -19,22 +19,52 @@ from ._inherited import can_run, is_replaced_everywhere
 
 
 def calls_named(
-    side: Side, name: str, near: str, is_wanted: Callable[[Arguments], bool]
+    side: Side, target: Function | Class, is_wanted: Callable[[Arguments], bool]
 ) -> Iterator[tuple[Mention, Arguments]]:
-    """Each call of that name whose arguments are wanted.
+    """Each call of the target's name whose arguments are wanted.
 
     A call's own text is parsed first, which spares parsing the files of all the others.
     """
-    called = re.compile(rf"{name}(?<!\w{name})(?<!def {name})(?<!class {name})(?=\()")
-    for module in upstream_modules(side, f"{name}(", near):
+    name = target.name
+    # A Triton kernel is launched as `kernel[grid](...)`.
+    opens = "[" if isinstance(target, Function) and "jit" in target.decorators else "("
+    called = re.compile(rf"{name}(?<!\w{name})(?<!def {name})(?<!class {name})(?=\{opens})")
+    for module in upstream_modules(side, name + opens, target.module.path):
         text = module.text
         for match in called.finditer(text):
-            arguments = _arguments_at(text, match.end(), module.path)
+            grid = BRACKETS.match(text, match.end()) if opens == "[" else None
+            arguments = _arguments_at(text, (grid or match).end(), module.path)
             if arguments and is_wanted(arguments):
                 line = text.count("\n", 0, match.start()) + 1
                 for mention in mentions(module, name, [line]):
-                    if isinstance(mention.parent, ast.Call) and mention.parent.func is mention.node:
+                    if mention.node is getattr(mention.parent, "value" if grid else "func", None):
                         yield mention, arguments
+
+
+def passed_indirectly(
+    side: Side, home: Module | Class, target: Function | Class, keyword: str
+) -> str | None:
+    """The place of a call that passes it through a `**` dict, or has its callee in a variable."""
+    if isinstance(target, Function) and target.owner:
+        return None
+    for module in upstream_modules(side, target.name, target.module.path):
+        users = mentions(module, target.name) if keyword in module.text else ()
+        for function in dict.fromkeys(mention.function for mention in users):
+            if function and re.search(rf"""["']{keyword}["']|\b{keyword}=""", function.body_text):
+                for node in ast.walk(function.node):
+                    if isinstance(node, ast.Call) and _may_pass(node, function, keyword):
+                        site = Mention(node.func, node, module, function)
+                        if reaches(side, site, home, target):
+                            return site.place
+    return None
+
+
+def _may_pass(call: ast.Call, function: Function, keyword: str) -> bool:
+    arguments = Arguments.written_in(call)
+    is_a_key = not {f'"{keyword}"', f"'{keyword}'"}.isdisjoint(function.words) or re.search(
+        rf"dict\([^)]*\b{keyword}=", function.body_text
+    )
+    return keyword in arguments.keywords or (arguments.has_more_keywords and bool(is_a_key))
 
 
 def _arguments_at(text: str, position: int, path: str) -> Arguments | None:

@@ -22,6 +22,8 @@ class Replacement(NamedTuple):
     new: Function
     line: int
     is_patch: bool
+    # A function in the place of a class, which `new` constructs.
+    is_factory: bool = False
 
     @property
     def has_new_header(self) -> bool:
@@ -38,6 +40,9 @@ def replacement(use: MethodUse | MemberUse, comparison: Comparison) -> Replaceme
         return None
     patches = (atom for atom in use.written if isinstance(atom, Function) and not is_upstream(atom))
     patch = next(patches, None)
+    if patch and use.found and isinstance(made := use.found[0], Class):
+        found = _find(use, comparison, patch, made, "__init__")
+        return found and found._replace(is_factory=True)
     return _find(use, comparison, patch, use.owner, use.name) if patch else None
 
 
@@ -68,6 +73,8 @@ def _find(
 
 def delegates(found: Replacement) -> bool:
     """Whether it runs vLLM's version, and so gets that version's changes."""
+    if found.is_factory:
+        return True
     source, name = found.function.source, re.escape(found.name)
     if re.search(rf"(?:super\([^()]*\)|[A-Z]\w*)\.{name}\b", source):
         return True

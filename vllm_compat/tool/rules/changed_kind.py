@@ -24,6 +24,10 @@ def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Itera
             )
     elif isinstance(use, MethodUse):
         yield from _overriding_property(use, comparison)
+        yield from _of_another_kind(use, use.method, use.cls, use.method.name, comparison)
+    elif use.written and use.receiver is use.owner and isinstance(use.owner, Class):
+        if isinstance(patch := use.written[0], Function) and not is_upstream(patch):
+            yield from _of_another_kind(use, patch, use.owner, use.name, comparison)
     elif isinstance(use.owner, Function):
         yield from _member_of_a_function(use, use.owner, comparison)
     elif (
@@ -122,6 +126,24 @@ def _is_per_instance(definition: Definition) -> bool:
     return isinstance(definition, Variable) and (
         definition.method is not None or definition.value is None
     )
+
+
+def _of_another_kind(
+    use: MethodUse | MemberUse, own: Function, cls: Class, name: str, comparison: Comparison
+) -> Iterator[Finding]:
+    """A property in the place of what is now a method, or the other way round."""
+    old, now = comparison.old, comparison.new.upstream_attribute(cls, name)
+    if not (old and now and isinstance(first := now[0], Function)) or "setter" in own.decorators:
+        return
+    twin = old.counterpart(cls) if first.is_property != own.is_property else None
+    was = _kind(old.upstream_attribute(twin, name)) if isinstance(twin, Class) else ""
+    if was and (was in {"field", "property"}) == own.is_property and comparison.ran_before(use):
+        kinds = ("method", "property") if first.is_property else (was, "method")
+        change = f"`{short_name(first)}` was a {kinds[0]}, and is now a {kinds[1]}"
+        detail = f"This is still a {'property' if own.is_property else 'method'}"
+        line = own.line if own.module is comparison.module else None
+        severity: Severity = "break" if own.is_property else "silent"
+        yield comparison.finding(use, severity, first.qualified_name, change, detail, line=line)
 
 
 def _overriding_property(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:

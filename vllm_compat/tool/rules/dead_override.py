@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ...outline import Class, Function
+from ...outline import Function
+from ...outline.syntax import last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side
 from ..analysis.uses import MethodUse
-from ..analysis.values import Value
 from ..findings import Finding, Severity
 from ._foreign import may_inherit
-from ._names import member_names, renamed_member, upstream_home
+from ._names import closest, member_names, renamed_member, upstream_home
 
 USES = (MethodUse,)
 
@@ -26,12 +26,19 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     was = [d for d in old.upstream_attribute(cls, name) if isinstance(d, Function)]
     if not was or may_inherit(new, cls, name, surely=True) or not comparison.ran_before(use):
         return
-    for read in search.reads(new.plugin.containing(name), name):
-        is_own_super_call = read.function is not None and read.function.name == name
-        if not is_own_super_call and _may_land(new, read.receiver(new), cls, name):
-            return
+    # With its successor beside it, it is there for the old vLLM.
+    own = [method.name for method in use.method.owner.scope.functions] if use.method.owner else []
+    fresh = [
+        n for n in own if new.upstream_attribute(cls, n) and not old.upstream_attribute(cls, n)
+    ]
+    if closest(name, fresh):
+        return
     severity: Severity = "silent"
     detail = "Nothing calls this override"
+    for read in search.reads(new.plugin.containing(name), name):
+        is_super_call = last_name(read.subject) == "super"
+        if not is_super_call and search.may_be(new, read.receiver(new), cls) is not False:
+            return
     for read in search.reads(search.upstream_modules(new, name, was[0].module.path), name):
         lands = search.may_be(new, read.receiver(new), cls)
         if lands:
@@ -49,12 +56,4 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
 def _was_called(old: Side, method: Function) -> bool:
     return any(
         search.reads(search.upstream_modules(old, method.name, method.module.path), method.name)
-    )
-
-
-def _may_land(side: Side, receiver: Value, cls: Class, name: str) -> bool:
-    """A receiver whose declared class lacks the method must really be of some other class."""
-    declared = filter(None, map(search.class_of, receiver))
-    return search.may_be(side, receiver, cls) is not False or not all(
-        side.attribute(other, name) for other in declared
     )

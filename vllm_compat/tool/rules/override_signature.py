@@ -11,7 +11,7 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding, Severity
-from ._call_sites import calls_named, reaches
+from ._call_sites import calls_named, passed_indirectly, reaches
 from ._calls import callee_names
 from ._replacements import Replacement, replacement
 
@@ -51,9 +51,11 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         )
     for kind, name in mismatches:
         site, severity = proofs.get(name, ("", "review"))
-        if not site and (
-            was is None or (kind == "moved" and any(k != "moved" for k, _ in mismatches))
-        ):
+        # What is added or dropped moves all that follows it.
+        is_a_consequence = kind == "moved" and any(
+            k != "moved" and (other in proofs or not site) for k, other in mismatches
+        )
+        if is_a_consequence or (was is None and not site):
             continue
         verb = {"new": "takes", "lost": "does not take", "moved": "has moved"}[kind]
         verb = {"new": "now takes", "lost": "no longer takes"}.get(kind, verb) if was else verb
@@ -86,7 +88,8 @@ def _behind_dispatch(found: Replacement, comparison: Comparison) -> Replacement:
 
 def _as_called(function: Function, found: Replacement) -> Signature:
     if function is found.function and found.is_patch:
-        is_bound = found.new.takes_receiver and "staticmethod" not in function.decorators
+        is_static = found.is_factory or "staticmethod" in function.decorators
+        is_bound = found.new.takes_receiver and not is_static
     else:
         is_bound = function.takes_receiver
     return function.signature.bound() if is_bound else function.signature
@@ -171,9 +174,7 @@ def _proofs(
 
     guesses: dict[str, tuple[str, Severity]] = {}
     called = target.name if constructed else found.name
-    for site, arguments in calls_named(
-        side, called, target.module.path, lambda a: bool(shown_by(a))
-    ):
+    for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a))):
         lands = reaches(side, site, found.home, target)
         shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
         if lands:
@@ -183,4 +184,7 @@ def _proofs(
             guesses = shown | guesses
         if proofs.keys() == names:
             break
+    for name in sorted(names.intersection(now.names) - {*own.names, *proofs, *guesses}):
+        if not own.more_keywords and (place := passed_indirectly(side, found.home, target, name)):
+            proofs[name] = place, "break"
     return guesses | proofs

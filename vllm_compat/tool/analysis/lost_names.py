@@ -1,0 +1,70 @@
+"""Tells a receiver by its member's name, where vLLM has lost that name altogether."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from ...outline import Class
+from .values import ANY, Instance, Value
+
+if TYPE_CHECKING:
+    from ..sources.snapshot import Snapshot
+    from .side import Side
+
+# Where the objects are defined that plugins pass around without annotations.
+_CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")
+_ONLY_WORDS = bytes(b if chr(b).isalnum() or chr(b) == "_" else 32 for b in range(128)).ljust(256)
+
+
+def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
+    """Each name of several words that has left one of the core's files, with those files."""
+    left: dict[str, list[str]] = {}
+    for path in sorted(set(old.paths).intersection(new.paths)):
+        if path.endswith(".py") and _CORE.match(path):
+            before, after = old.read(path), new.read(path)
+            if before != after:
+                words = set(before.translate(_ONLY_WORDS).split())
+                for word in words.difference(after.translate(_ONLY_WORDS).split()):
+                    if b"_" in word.strip(b"_"):
+                        left.setdefault(word.decode(), []).append(path)
+    return left
+
+
+def refined(side: Side, receiver: Value, name: str) -> Value:
+    """The class that had `name`, for a receiver that is unknown or declared as a base of it."""
+    declared = [atom.cls for atom in receiver if isinstance(atom, Instance)]
+    if receiver != ANY and (not declared or any(side.attribute(cls, name) for cls in declared)):
+        return receiver
+    cls = _class_that_had(side, name)
+    is_kin = cls and (receiver == ANY or any(base in side.mro(cls)[1:] for base in declared))
+    return (Instance(cls),) if cls and is_kin else receiver
+
+
+def _class_that_had(side: Side, name: str) -> Class | None:
+    from . import search
+
+    assert side.other
+    old, new = (side, side.other) if side.is_old else (side.other, side)
+    memo, key = old.vllm_memo, ("lost from", name)
+    if key not in memo:
+        memo[key] = _lost_from(old, new, name)
+    had_it: Class | None = memo[key]
+    if had_it is None:
+        return None
+    for module in side.plugin.containing(name):
+        for cls in module.scope.classes:
+            if search.defines(cls, name) and not side.builds_on_vllm(cls):
+                return None
+    here = side.counterpart(had_it)
+    return here if isinstance(here, Class) else None
+
+
+def _lost_from(old: Side, new: Side, name: str) -> Class | None:
+    from . import search
+
+    word = re.compile(rf"{name}(?<!\w{name})\b".encode())
+    if any(word.search(new.snapshot.read(path)) for path in new.snapshot.containing(name)):
+        return None
+    modules = filter(None, (search.module_at(old, path) for path in old.names_left[name]))
+    return next((c for m in modules for c in m.scope.classes if search.defines(c, name)), None)

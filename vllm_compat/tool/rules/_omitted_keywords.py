@@ -1,0 +1,119 @@
+"""Keywords that vLLM's function now passes in a call, and the plugin's copy does not."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from ...outline import Class, Function
+from ...outline.syntax import last_name
+from ..analysis import calls
+from ..analysis.binding import Arguments
+from ..analysis.comparison import Comparison
+from ..analysis.frames import LazyFrame
+from ..analysis.side import Side
+from ..analysis.uses import CallUse
+from ._calls import is_patched
+from ._replacements import Replacement
+
+_TWIN_LIKENESS = 0.5
+
+
+def _calls_in(function: Function) -> dict[str, list[ast.Call]]:
+    found: dict[str, list[ast.Call]] = {}
+    for node in ast.walk(function.node):
+        if type(node) is ast.Call:
+            found.setdefault(last_name(node.func), []).append(node)
+    return found
+
+
+def _passed(side: Side, function: Function, nodes: list[ast.Call]) -> set[str]:
+    """The parameters that any of these calls gives a value, by keyword or by position."""
+    frame, names = LazyFrame(side, function.module, function), set[str]()
+    for node in nodes:
+        arguments = Arguments.written_in(node)
+        names.update(arguments.keywords)
+        if arguments.positional and (target := calls.target_of(side, frame.value(node.func)[0])):
+            names.update(arguments.parameters_filled(target.signature))
+    return names
+
+
+def omitted_keywords(
+    found: Replacement, comparison: Comparison, named: set[str]
+) -> Iterator[tuple[str, int, str, str]]:
+    assert found.old
+    assert comparison.old
+    function, new = found.function, comparison.new
+    own = [
+        use
+        for use in comparison.record.uses
+        if isinstance(use, CallUse) and use.setting.function is function
+    ]
+    omitted = (
+        parameter.name
+        for use in own
+        for parameter in use.signature.parameters
+        if parameter.name in named
+        and parameter.name not in use.arguments.parameters_filled(use.signature)
+    )
+    # Most copies omit no name that the original has, which spares parsing the original twice.
+    if next(omitted, None) is None:
+        return
+    then, now = _calls_in(found.old), _calls_in(found.new)
+    groups: dict[str, list[CallUse]] = {}
+    for use in own:
+        assert isinstance(use.node, ast.Call)
+        # The copy may build the plugin's subclass where the original builds its base.
+        kin = [cls.name for cls in new.classes(use.callee)] if isinstance(use.callee, Class) else []
+        name = next((n for n in (*kin, use.callee.name) if n in now and n in then), None)
+        if name and last_name(use.node.func) not in {"replace", "partial"}:
+            groups.setdefault(name, []).append(use)
+    for name, uses in groups.items():
+        was_passed: set[str] | None = None
+        for original, twin in _twins(now[name], uses):
+            for keyword in _left_out(original, twin, function):
+                was_passed = was_passed or _passed(comparison.old, found.old, then[name])
+                if keyword not in was_passed and not is_patched(twin, comparison):
+                    change = f"now passes `{keyword}` to `{name}()`"
+                    yield keyword, twin.line, change, "This copy leaves it at its default"
+
+
+def _twins(originals: list[ast.Call], copies: list[CallUse]) -> Iterator[tuple[ast.Call, CallUse]]:
+    """Each call of the original with its likest in the copy, and the other way round."""
+    scores = [[_likeness(original, copy) for copy in copies] for original in originals]
+    for original, row in zip(originals, scores, strict=True):
+        for index, score in enumerate(row):
+            is_likest_original = score == max(other[index] for other in scores)
+            if index == row.index(max(row)) or (is_likest_original and score >= _TWIN_LIKENESS):
+                yield original, copies[index]
+
+
+def _likeness(original: ast.Call, copy: CallUse) -> float:
+    assert isinstance(copy.node, ast.Call)
+    theirs, ours = (
+        {*map(last_name, call.args), *Arguments.written_in(call).keywords}
+        for call in (original, copy.node)
+    )
+    ours.update(copy.arguments.keywords)
+    return len(theirs & ours) / (len(theirs | ours) or 1)
+
+
+def _left_out(original: ast.Call, copy: CallUse, function: Function) -> Iterator[str]:
+    assert isinstance(copy.node, ast.Call)
+    arguments = copy.arguments
+    # Of a `**` dict that the function builds, we know all keys that it does not name elsewhere.
+    is_built_here = len(arguments.keywords) > len(Arguments.written_in(copy.node).keywords)
+    if arguments.has_more_positions or (arguments.has_more_keywords and not is_built_here):
+        return
+    optional = {p.name for p in copy.signature.parameters if not p.required}
+    optional.difference_update(arguments.parameters_filled(copy.signature))
+    for keyword in original.keywords:
+        name = keyword.arg
+        if name and name in optional and not _is_none(keyword.value):
+            is_a_key = arguments.has_more_keywords and any(name in word for word in function.words)
+            if not (is_a_key or f".{name} = " in function.source):
+                yield name
+
+
+def _is_none(node: ast.expr) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
