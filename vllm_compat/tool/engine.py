@@ -84,7 +84,8 @@ class Engine:
             yield from map(self.check, paths)
             return
         # Read before the fork, so that the workers share it.
-        _ = self._new.snapshot.texts
+        for in_models in (False, True):
+            self._new.snapshot.texts(in_models=in_models)
         context = multiprocessing.get_context("fork")
         with ProcessPoolExecutor(workers, context, _adopt, (self,)) as pool:
             for batch in pool.map(_check_batch, _batches(zip(paths, sizes, strict=True))):

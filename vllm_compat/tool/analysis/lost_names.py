@@ -63,8 +63,11 @@ def _class_that_had(side: Side, name: str) -> Class | None:
 def _lost_from(old: Side, new: Side, name: str) -> Class | None:
     from . import search
 
-    word = re.compile(rf"{name}(?<!\w{name})\b".encode())
-    if any(word.search(new.snapshot.read(path)) for path in new.snapshot.containing(name)):
-        return None
     modules = filter(None, (search.module_at(old, path) for path in old.names_left[name]))
-    return next((c for m in modules for c in m.scope.classes if search.defines(c, name)), None)
+    # Most are a parameter's or a variable's name, which the text shows without a search.
+    may_be_a_member = re.compile(rf"(?:\n    |\n    def |self\.){name}\b")
+    holders = [module for module in modules if may_be_a_member.search(module.text)]
+    word = re.compile(rf"{name}(?<!\w{name})\b".encode())
+    if not holders or any(word.search(m.source) for m in search.upstream_modules(new, name)):
+        return None
+    return next((c for m in holders for c in m.scope.classes if search.defines(c, name)), None)

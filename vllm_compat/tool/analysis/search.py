@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...outline import Class, Module
+from ..sources.snapshot import is_a_model
 from .mentions import Mention, lines_at, mentions
 from .side import Side
 from .values import Instance, Subclass, Super, Value
@@ -22,9 +23,10 @@ def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
     home = module_at(side, near) if near.endswith(".py") else None
     if home and word.encode() in home.source:
         yield home
-    for path in sorted(side.snapshot.containing(word), key=distance):
-        if path != near and (module := module_at(side, path)):
-            yield module
+    for in_models in (is_a_model(near), not is_a_model(near)):
+        for path in sorted(side.snapshot.containing(word, in_models=in_models), key=distance):
+            if path != near and (module := module_at(side, path)):
+                yield module
 
 
 def module_at(side: Side, path: str) -> Module | None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...outline import Function
-from ...outline.syntax import last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side
@@ -36,8 +35,10 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     severity: Severity = "silent"
     detail = "Nothing calls this override"
     for read in search.reads(new.plugin.containing(name), name):
-        is_super_call = last_name(read.subject) == "super"
-        if not is_super_call and search.may_be(new, read.receiver(new), cls) is not False:
+        # An override that hands the call on is as dead as this one.
+        caller = read.function.owner if read.function and read.function.name == name else None
+        is_an_override = caller and old.upstream_attribute(caller, name)
+        if not is_an_override and search.may_be(new, read.receiver(new), cls) is not False:
             return
     for read in search.reads(search.upstream_modules(new, name, was[0].module.path), name):
         lands = search.may_be(new, read.receiver(new), cls)

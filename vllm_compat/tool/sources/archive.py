@@ -13,7 +13,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from pathlib import Path
 
 from ..._build import Build
@@ -45,12 +44,8 @@ class PackedSnapshot(Snapshot):
         offset, size = self._spans[path]
         return self._data[self._start + offset : self._start + offset + size]
 
-    @cached_property
-    def texts(self) -> dict[str, bytes]:
-        texts = super().texts
-        # The copies serve from here on; keeping the mapped pages too would double the memory.
+    def _release(self) -> None:
         self._data.madvise(mmap.MADV_DONTNEED)
-        return texts
 
     def fallback_build(self) -> Build | None:
         return build_named(self._version, self.label)

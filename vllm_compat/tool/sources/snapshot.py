@@ -29,6 +29,7 @@ class Snapshot(ABC):
         self.paths = sorted(paths)
         # The answers of `containing`, which a cache may bring from an earlier run.
         self.searches: dict[str, list[str]] = {}
+        self._texts: dict[bool, dict[str, bytes]] = {}
         if "vllm/__init__.py" not in self.paths:
             raise CompatError(f"Expected vLLM's source in {label}, found no vllm/__init__.py.")
 
@@ -36,7 +37,8 @@ class Snapshot(ABC):
     def _read(self, path: str) -> bytes: ...
 
     def read(self, path: str) -> bytes:
-        return self.texts[path] if "texts" in vars(self) else self._read(path)
+        kept = self._texts.get(is_a_model(path))
+        return kept[path] if kept else self._read(path)
 
     @cached_property
     def build(self) -> Build | None:
@@ -51,15 +53,25 @@ class Snapshot(ABC):
     def entries(self, directory: str) -> Collection[str]:
         return self._directories.get(directory, ())
 
-    def containing(self, word: str) -> list[str]:
-        """The Python files that have `word` anywhere, even in a comment or a longer word."""
-        if word not in self.searches:
-            self.searches[word] = keys_containing(self.texts, word)
-        return self.searches[word]
+    def containing(self, word: str, *, in_models: bool) -> list[str]:
+        """The Python files that have `word` anywhere, even in a comment or a longer word.
 
-    @cached_property
-    def texts(self) -> dict[str, bytes]:
-        return {path: self._read(path) for path in self.paths if path.endswith(".py")}
+        Models are most of the source, and a search that finds its answer elsewhere spares them.
+        """
+        key = f"{in_models:d}{word}"
+        if key not in self.searches:
+            self.searches[key] = keys_containing(self.texts(in_models=in_models), word)
+        return self.searches[key]
+
+    def texts(self, *, in_models: bool) -> dict[str, bytes]:
+        if in_models not in self._texts:
+            paths = (p for p in self.paths if p.endswith(".py") and is_a_model(p) == in_models)
+            self._texts[in_models] = {path: self._read(path) for path in paths}
+            self._release()
+        return self._texts[in_models]
+
+    def _release(self) -> None:  # noqa: B027
+        """Free what `_read` has left in memory."""
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
@@ -78,6 +90,10 @@ def keys_containing(texts: Mapping[_Key, bytes], word: str) -> list[_Key]:
     needle = word.encode()
     # A third of the time of `in`, and a run searches all of vLLM a few hundred times.
     return [key for key, text in texts.items() if stringzilla.contains(text, needle)]
+
+
+def is_a_model(path: str) -> bool:
+    return "/models/" in path
 
 
 def is_listed(path: str) -> bool:
