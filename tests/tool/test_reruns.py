@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.trees import write
-from vllm_compat.tool import engine
+from vllm_compat.tool import workers
 
 from .scenarios import BOTH, lay_out
 
@@ -105,8 +105,8 @@ def test_workers_find_what_one_process_does(cli, tmp_path, monkeypatch):
     write(tmp_path, {path: versions[0] for path, versions in VERSIONS.items()})
     alone = cli("check", "plugin", *BOTH)
     shutil.rmtree(tmp_path / ".cache")
-    monkeypatch.setattr(engine, "_BYTES_WORTH_A_WORKER", 1)
-    monkeypatch.setattr(engine, "_BATCH_BYTES", 1)
+    monkeypatch.setattr(workers, "_BYTES_WORTH_A_WORKER", 1)
+    monkeypatch.setattr(workers, "_BATCH_BYTES", 1)
 
     assert alone.status == 1
     assert cli("check", "plugin", *BOTH) == alone

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import re
 from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
-from .skeleton import FunctionNode, code_words
+from .skeleton import FunctionNode, Span, code_words
 from .syntax import assignments, last_name, statements
 
 if TYPE_CHECKING:
@@ -92,19 +93,25 @@ class Function(Named):
         return Signature.of(self.header.args)
 
     @cached_property
+    def span(self) -> Span:
+        return self.module.skeleton.span(self.stub)
+
+    @property
     def source(self) -> str:
-        return self.module.skeleton.source_of(self.stub)
+        """From its `def` line on."""
+        return self.module.skeleton.text[self.span.start : self.span.end]
 
     @property
     def header_text(self) -> str:
-        return self.source[: self.module.skeleton.header_length(self.stub)]
+        return self.module.skeleton.text[self.span.start : self.span.colon]
 
     @property
     def body_text(self) -> str:
-        return self.source[self.module.skeleton.header_length(self.stub) + 1 :]
+        return self.module.skeleton.text[self.span.colon + 1 : self.span.end]
 
     @cached_property
     def node(self) -> FunctionNode:
+        self.module.parsed.append(self)
         return self.module.skeleton.complete(self.stub)
 
     @property
@@ -158,10 +165,20 @@ class Function(Named):
                 )
         return found
 
-    def forget_body(self) -> None:
-        """Free the syntax tree of its body, which is parsed again if it is needed again."""
-        for derived in ("node", "words", "header", "signature"):
-            vars(self).pop(derived, None)
+    @cached_property
+    def binders(self) -> dict[str, list[ast.stmt]]:
+        """The statements that bind each of its local names."""
+        from .scope import imports
+
+        found: dict[str, list[ast.stmt]] = {}
+        for statement in statements(self.node.body):
+            if isinstance(statement, (ast.Import, ast.ImportFrom)):
+                names = [name for name, _ in imports(statement, self.module)]
+            else:
+                names = [t.id for t, _ in assignments(statement) if isinstance(t, ast.Name)]
+            for name in names:
+                found.setdefault(name, []).append(statement)
+        return found
 
 
 def _attributes_set_by(statement: ast.stmt, receiver: str) -> Iterator[tuple[str, ast.expr | None]]:
@@ -200,26 +217,22 @@ class Class(Named):
     def set_on_self(self, name: str) -> Iterator[Variable]:
         """Where its own methods set `self.<name>`. Methods are parsed only as this is read."""
         if name not in self._setters:
-            methods = self.scope.functions if name in self._method_text else ()
-            self._setters[name] = [
-                m for m in methods if name in m.source and _may_set(name, m.source)
-            ]
+            self._setters[name] = self._methods_that_may_set(name)
         for method in self._setters[name]:
             yield from method.attributes_set.get(name, ())
 
-    @cached_property
-    def _method_text(self) -> str:
-        return "".join(method.source for method in self.scope.functions)
-
-
-def _may_set(name: str, source: str) -> bool:
-    """A cheap test that spares parsing the many methods which only read an attribute."""
-    end = 0
-    while (start := source.find(name, end)) > 0:
-        end = start + len(name)
-        if source[start - 1] in ".\"'" and _AFTER_A_TARGET.match(source, end):
-            return True
-    return False
+    def _methods_that_may_set(self, name: str) -> list[Function]:
+        """A test of the text, which spares parsing the many that only read an attribute."""
+        methods, text = self.scope.functions, self.module.skeleton.text
+        found: dict[Function, None] = {}
+        position, end = (methods[0].span.start, methods[-1].span.end) if methods else (0, 0)
+        while (start := text.find(name, position, end)) > 0:
+            position = start + len(name)
+            if text[start - 1] in ".\"'" and _AFTER_A_TARGET.match(text, position):
+                method = methods[bisect.bisect(methods, start, key=lambda m: m.span.start) - 1]
+                found[method] = None
+                position = max(position, method.span.end)
+        return list(found)
 
 
 Definition: TypeAlias = "Module | Class | Function | Variable | Opaque"

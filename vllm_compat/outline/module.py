@@ -19,13 +19,22 @@ class Module:
         self.path = path
         self.source = source
         self.is_package = path.endswith("/__init__.py")
+        self.parsed: list[Function] = []
 
     def __repr__(self) -> str:
         return f"<Module {self.name}>"
 
-    @cached_property
+    @property
     def text(self) -> str:
-        return decode(self.source, self.path)
+        """Kept only with the skeleton: a search passes over far more files than it parses."""
+        return self.skeleton.text if "skeleton" in vars(self) else decode(self.source, self.path)
+
+    def forget_bodies(self) -> None:
+        """Free its functions' syntax trees, which are parsed again if they are needed again."""
+        while self.parsed:
+            cached = vars(self.parsed.pop())
+            for derived in ("node", "binders", "words", "header"):
+                cached.pop(derived, None)
 
     @cached_property
     def skeleton(self) -> Skeleton:

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import ast
 import functools
+import itertools
 import re
 import warnings
+from array import array
 from importlib.util import decode_source
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from .._errors import CompatError
 
@@ -51,6 +53,7 @@ _HEADER = re.compile(
     r":(?P<opens_block>[ \t]*(?:#[^\n]*)?(?=\n))?",
     re.S,
 )
+_BLANK = cast(ast.FunctionDef, ast.parse("def blank(): 0").body[0])
 
 
 @functools.cache
@@ -62,7 +65,7 @@ class SourceError(CompatError):
     """A file is not Python that this interpreter can parse."""
 
 
-class _Cut(NamedTuple):
+class Span(NamedTuple):
     """Where a function stands in the text."""
 
     start: int
@@ -83,20 +86,14 @@ class Skeleton:
             # A body whose bracketed lines are outdented was cut short. The parser decides.
             self.node, self._functions = parse(self.text, path), {}
 
-    def source_of(self, stub: FunctionNode) -> str:
-        """The function's text from its `def` line on."""
-        if cut := self._functions.get(stub.lineno):
-            return self.text[cut.start : cut.end]
-        return "\n".join(self.lines[stub.lineno - 1 : stub.end_lineno])
-
-    def header_length(self, stub: FunctionNode) -> int:
-        """How much of the function's text comes before its body."""
-        if cut := self._functions.get(stub.lineno):
-            return cut.colon - cut.start
-        first = stub.body[0]
-        above = self.lines[stub.lineno - 1 : first.lineno - 1]
-        before = self.lines[first.lineno - 1].encode()[: first.col_offset].decode()
-        return len("\n".join([*above, before]).rstrip().removesuffix(":"))
+    def span(self, stub: FunctionNode) -> Span:
+        if stub.lineno in self._functions:
+            return self._functions[stub.lineno]
+        starts, first = self._line_starts, stub.body[0]
+        start, body_line = starts[stub.lineno - 1], starts[first.lineno - 1]
+        before = self.text[body_line : body_line + first.col_offset].encode()[: first.col_offset]
+        header = (self.text[start:body_line] + before.decode()).rstrip()
+        return Span(start, start + len(header) - 1, starts[stub.end_lineno or first.lineno] - 1)
 
     def complete(self, stub: FunctionNode, *, with_body: bool = True) -> FunctionNode:
         """The function at its true lines and columns."""
@@ -111,9 +108,15 @@ class Skeleton:
         whole.decorator_list = stub.decorator_list
         return whole
 
+    def shrink(self, stub: FunctionNode) -> None:
+        """Let stubs share the parts that are the same in all, which are most of their memory."""
+        if stub.lineno in self._functions:
+            stub.args, stub.body = _BLANK.args, _BLANK.body
+
     @functools.cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
+    def _line_starts(self) -> array[int]:
+        lengths = (len(line) + 1 for line in self.text.split("\n"))
+        return array("L", itertools.accumulate(lengths, initial=0))
 
 
 def code_words(text: str) -> list[str]:
@@ -151,7 +154,7 @@ def parse(text: str, path: str) -> ast.Module:
         raise SourceError(f"Cannot parse {path}: {error or 'it nests too deeply'}.") from error
 
 
-def _strip_bodies(text: str) -> tuple[str, dict[int, _Cut]]:
+def _strip_bodies(text: str) -> tuple[str, dict[int, Span]]:
     """The text with stubs for functions and lines where they were, and each cut by its line.
 
     Text that the patterns do not fit comes back whole.
@@ -160,7 +163,7 @@ def _strip_bodies(text: str) -> tuple[str, dict[int, _Cut]]:
         return text, {}
     text = "\n" + text
     kept: list[str] = []
-    functions: dict[int, _Cut] = {}
+    functions: dict[int, Span] = {}
     position = copied = line = 0
     while (position := _end_of(_UNTIL_DEF, text, position)) < len(text):
         header = _HEADER.match(text, position)
@@ -175,7 +178,7 @@ def _strip_bodies(text: str) -> tuple[str, dict[int, _Cut]]:
             return text[1:], {}
         line += text.count("\n", copied, position + 1)
         name_end, colon = header.span("rest")
-        functions[line] = _Cut(position, colon - 1, end - 1)
+        functions[line] = Span(position, colon - 1, end - 1)
         cut_lines = text.count("\n", name_end, header.end()) + body_lines
         line += text.count("\n", position + 1, name_end) + cut_lines
         kept += (text[copied:name_end], "():0", "\n" * cut_lines)

@@ -1,13 +1,10 @@
-"""Runs the rules over a plugin's files, on as many cores as the work is worth."""
+"""Runs the rules over a plugin's files."""
 
 from __future__ import annotations
 
 import atexit
 import gc
-import multiprocessing
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from .._errors import CompatError
@@ -21,11 +18,12 @@ from .results import FileResult
 from .rules import apply_rules
 from .sources.plugin_files import PluginFile
 from .sources.snapshot import Snapshot
+from .workers import in_batches
 
-# Each worker reads its own outline of vLLM, which costs time and about 100 MB.
-_MAX_WORKERS = 3
-_BYTES_WORTH_A_WORKER = 400_000
-_BATCH_BYTES = 100_000
+
+class Batch(NamedTuple):
+    results: list[FileResult]
+    searches: dict[str, list[str]]
 
 
 class Engine:
@@ -60,9 +58,7 @@ class Engine:
             problem = str(error) if path in str(error) else f"{path} was not checked. {error}"
         except RecursionError:
             problem = f"{path} nests too deeply to be checked."
-        if "functions" in vars(module):
-            for function in module.functions:
-                function.forget_body()
+        module.forget_bodies()
         plugin = self._plugin
         return FileResult(path, findings, problem, plugin.names_read, plugin.words_searched)
 
@@ -74,56 +70,17 @@ class Engine:
             if not reachability.is_guarded_off(module, use.setting.function)
         ]
 
+    def check_batch(self, paths: Sequence[str]) -> Batch:
+        results = [self.check(path) for path in paths]
+        for side in filter(None, (self._old, self._new)):
+            side.forget_bodies()
+        return Batch(results, self._new.snapshot.searches)
+
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:
         # The trees that we keep hold no garbage, and looking for it would triple the time.
         gc.disable()
         atexit.register(gc.freeze)
-        sizes = [len(self._plugin.by_path[path].source) for path in paths]
-        workers = min(_cores(), _MAX_WORKERS, sum(sizes) // _BYTES_WORTH_A_WORKER)
-        if workers < 2 or "fork" not in multiprocessing.get_all_start_methods():
-            yield from map(self.check, paths)
-            return
-        # Read before the fork, so that the workers share it.
-        for in_models in (False, True):
-            self._new.snapshot.texts(in_models=in_models)
-        context = multiprocessing.get_context("fork")
-        with ProcessPoolExecutor(workers, context, _adopt, (self,)) as pool:
-            for batch in pool.map(_check_batch, _batches(zip(paths, sizes, strict=True))):
-                self._new.snapshot.searches.update(batch.searches)
-                yield from batch.results
-
-    def check_batch(self, paths: Sequence[str]) -> _Batch:
-        return _Batch([self.check(path) for path in paths], self._new.snapshot.searches)
-
-
-class _Batch(NamedTuple):
-    results: list[FileResult]
-    searches: dict[str, list[str]]
-
-
-_adopted: list[Engine] = []
-
-
-def _adopt(engine: Engine) -> None:
-    _adopted.append(engine)
-
-
-def _check_batch(paths: Sequence[str]) -> _Batch:
-    return _adopted[0].check_batch(paths)
-
-
-def _batches(files: Iterable[tuple[str, int]]) -> list[list[str]]:
-    """Neighbours go together, since they use the same parts of vLLM."""
-    batches: list[list[str]] = []
-    room = 0
-    for path, size in files:
-        if room <= 0:
-            batches.append([])
-            room = _BATCH_BYTES
-        batches[-1].append(path)
-        room -= size
-    return batches
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        sizes = {path: len(self._plugin.by_path[path].source) for path in paths}
+        for batch in in_batches(self.check_batch, sizes, self._new.snapshot.prepare_to_search):
+            self._new.snapshot.searches.update(batch.searches)
+            yield from batch.results

@@ -6,7 +6,6 @@ import ast
 
 from ...outline import Function, Module
 from ...outline.scope import imports
-from ...outline.syntax import assignments, statements
 from ...outline.tree import Unknowable
 from .annotations import annotated
 from .expressions import Evaluator
@@ -41,10 +40,7 @@ class LazyFrame(Evaluator):
             value = parameter_values(self.side, function, only=name)[name]
             if value != ANY:
                 return value
-        values = [
-            self._bound_by(statement, name)
-            for statement in _binders(self.side, function).get(name, ())
-        ]
+        values = [self._bound_by(statement, name) for statement in function.binders.get(name, ())]
         if not values:
             return ANY if name in function.signature.names else self.global_name(name)
         # Which assignment ran last is unknown, so no literal is certain.
@@ -79,19 +75,3 @@ def _part(target: ast.expr, value: Value, name: str) -> Value:
             )
         return ANY
     return ANY if isinstance(target, ast.Tuple) else ()
-
-
-def _binders(side: Side, function: Function) -> dict[str, list[ast.stmt]]:
-    """The statements that bind each of its local names."""
-    memo, key = side.memo(function), ("binders", function)
-    if key not in memo:
-        memo[key] = {}
-        for statement in statements(function.node.body):
-            if isinstance(statement, (ast.Import, ast.ImportFrom)):
-                names = [name for name, _ in imports(statement, function.module)]
-            else:
-                names = [t.id for t, _ in assignments(statement) if isinstance(t, ast.Name)]
-            for name in names:
-                memo[key].setdefault(name, []).append(statement)
-    binders: dict[str, list[ast.stmt]] = memo[key]
-    return binders

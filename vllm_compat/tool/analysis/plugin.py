@@ -7,10 +7,11 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+import stringzilla
+
 from ...outline import Class, Function, Module
 from ...outline.skeleton import FunctionNode
 from ..sources.plugin_files import PluginFile
-from ..sources.snapshot import keys_containing
 
 _GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
@@ -29,7 +30,6 @@ class Plugin:
         self.by_path = {
             file.path: PluginModule(file.module, file.path, file.source) for file in files
         }
-        self._sources = {module: module.source for module in self.by_path.values()}
         self.by_name: dict[str, PluginModule] = {}
         for module in self.by_path.values():
             self.by_name.setdefault(module.name, module)
@@ -53,13 +53,17 @@ class Plugin:
         """What a test sets or calls counts only for other tests."""
         self.words_searched.add(word)
         if word not in self._containing:
-            self._containing[word] = keys_containing(self._sources, word)
+            self._containing[word] = self._search(word)
         return [m for m in self._containing[word] if self._in_a_test or not m.is_test]
+
+    def _search(self, word: str) -> list[PluginModule]:
+        needle = word.encode()
+        return [m for m in self.by_path.values() if stringzilla.contains(m.source, needle)]
 
     @cached_property
     def with_guards(self) -> set[PluginModule]:
         """The files that may ask which vLLM this is."""
-        return {m for sign in _GUARD_SIGNS for m in keys_containing(self._sources, sign)}
+        return {m for sign in _GUARD_SIGNS for m in self._search(sign)}
 
     def local_class(self, node: ast.ClassDef, module: Module) -> Class:
         """A class that a function defines; the same object for each vLLM."""

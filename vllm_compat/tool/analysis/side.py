@@ -52,6 +52,11 @@ class Side(Tree):
             self._mros.pop(cls, None)
         self._plugin_classes.clear()
 
+    def forget_bodies(self) -> None:
+        for module in self._modules.values():
+            if isinstance(module, Module) and module.parsed:
+                module.forget_bodies()
+
     def memo(self, about: Module | Named) -> dict[object, Any]:
         is_vllms = type(getattr(about, "module", about)) is Module
         return self.vllm_memo if is_vllms else self._plugin_memo

@@ -8,8 +8,9 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import json
-import mmap
+import os
 import tarfile
+import weakref
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -30,22 +31,19 @@ class PackedSnapshot(Snapshot):
     """The pack is one line of JSON, which says where each file lies in the bytes after it."""
 
     def __init__(self, label: str, pack: Path) -> None:
-        with pack.open("rb") as file:
-            self._data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        header = json.loads(self._data.readline())
-        self._start = self._data.tell()
+        self._file = pack.open("rb")
+        weakref.finalize(self, self._file.close)
+        header = json.loads(self._file.readline())
+        self._start = self._file.tell()
         self._spans: dict[str, list[int]] = header["files"]
         self._version: str = header["version"]
-        if self._start + header["size"] != len(self._data):
+        if self._start + header["size"] != os.fstat(self._file.fileno()).st_size:
             raise ValueError("cut short")
         super().__init__(label, header["sha256"], self._spans)
 
-    def _read(self, path: str) -> bytes:
+    def read(self, path: str) -> bytes:
         offset, size = self._spans[path]
-        return self._data[self._start + offset : self._start + offset + size]
-
-    def _release(self) -> None:
-        self._data.madvise(mmap.MADV_DONTNEED)
+        return os.pread(self._file.fileno(), size, self._start + offset)
 
     def fallback_build(self) -> Build | None:
         return build_named(self._version, self.label)

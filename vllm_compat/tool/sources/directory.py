@@ -21,7 +21,7 @@ class DirectorySnapshot(Snapshot):
         described = repr((os.path.realpath(root), sorted(self._stats.items())))
         super().__init__(label, hashlib.sha256(described.encode()).hexdigest(), self._stats)
 
-    def _read(self, path: str) -> bytes:
+    def read(self, path: str) -> bytes:
         refuse_if_huge(self._stats[path][0], path)
         try:
             with open(os.path.join(self._root, path), "rb", buffering=0) as file:

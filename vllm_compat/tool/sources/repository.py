@@ -99,7 +99,7 @@ class CommitSnapshot(Snapshot):
         }
         super().__init__(label, commit, self.blobs)
 
-    def _read(self, path: str) -> bytes:
+    def read(self, path: str) -> bytes:
         return self._repository.blob(self.blobs[path])
 
     @cached_property

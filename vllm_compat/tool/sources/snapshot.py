@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from functools import cached_property
-from typing import TypeVar
-
-import stringzilla
 
 from ..._build import Build
 from ..._errors import CompatError, VersionError
 from ..._installed import build_in_version_file
+from .corpus import Corpus
 
 # Far above what any vLLM or plugin has: vLLM's largest file is under 1 MB.
 MAX_FILE_BYTES = 16 << 20
 COMPILED_SUFFIXES = (".so", ".pyd")
-_Key = TypeVar("_Key")
 
 
 class Snapshot(ABC):
@@ -29,16 +26,12 @@ class Snapshot(ABC):
         self.paths = sorted(paths)
         # The answers of `containing`, which a cache may bring from an earlier run.
         self.searches: dict[str, list[str]] = {}
-        self._texts: dict[bool, dict[str, bytes]] = {}
+        self._corpora: dict[bool, Corpus] = {}
         if "vllm/__init__.py" not in self.paths:
             raise CompatError(f"Expected vLLM's source in {label}, found no vllm/__init__.py.")
 
     @abstractmethod
-    def _read(self, path: str) -> bytes: ...
-
-    def read(self, path: str) -> bytes:
-        kept = self._texts.get(is_a_model(path))
-        return kept[path] if kept else self._read(path)
+    def read(self, path: str) -> bytes: ...
 
     @cached_property
     def build(self) -> Build | None:
@@ -60,18 +53,18 @@ class Snapshot(ABC):
         """
         key = f"{in_models:d}{word}"
         if key not in self.searches:
-            self.searches[key] = keys_containing(self.texts(in_models=in_models), word)
+            self.searches[key] = list(self._corpus(in_models).containing(word))
         return self.searches[key]
 
-    def texts(self, *, in_models: bool) -> dict[str, bytes]:
-        if in_models not in self._texts:
-            paths = (p for p in self.paths if p.endswith(".py") and is_a_model(p) == in_models)
-            self._texts[in_models] = {path: self._read(path) for path in paths}
-            self._release()
-        return self._texts[in_models]
+    def prepare_to_search(self) -> None:
+        for in_models in (False, True):
+            self._corpus(in_models)
 
-    def _release(self) -> None:  # noqa: B027
-        """Free what `_read` has left in memory."""
+    def _corpus(self, in_models: bool) -> Corpus:
+        if in_models not in self._corpora:
+            paths = (p for p in self.paths if p.endswith(".py") and is_a_model(p) == in_models)
+            self._corpora[in_models] = Corpus((path, self.read(path)) for path in paths)
+        return self._corpora[in_models]
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
@@ -84,12 +77,6 @@ class Snapshot(ABC):
                 if is_known:
                     break
         return directories
-
-
-def keys_containing(texts: Mapping[_Key, bytes], word: str) -> list[_Key]:
-    needle = word.encode()
-    # A third of the time of `in`, and a run searches all of vLLM a few hundred times.
-    return [key for key, text in texts.items() if stringzilla.contains(text, needle)]
 
 
 def is_a_model(path: str) -> bool:
