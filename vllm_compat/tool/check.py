@@ -2,33 +2,25 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
+
 from .findings import SEVERITIES, Finding, Outcome
 from .report.progress import progress
-from .results import Results
-from .sources.plugin_files import PluginFiles
+from .results import FileResult, Results
+from .sources.plugin_files import PluginFile, PluginFiles
 from .sources.snapshot import Snapshot
 from .suppression import not_suppressed
 
 
 def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
+    # The trees that we keep hold no garbage, and looking for it would triple the time.
+    gc.disable()
+    atexit.register(gc.freeze)
     results = Results(old, new, plugin.files)
     wanted = [file for file in plugin.files if file.is_checked]
-    stale = [file.path for file in wanted if file.path not in results.valid]
-    if stale:
-        # Late: a run that has all its answers need not import the engine.
-        from .analysis.lost_names import names_left
-        from .engine import Engine
-
-        if old and results.names_left is None:
-            results.names_left = names_left(old, new)
-        checked = Engine(old, new, plugin.files, results.names_left or {}).check_all(stale)
-        fresh = [next(checked)]
-        # Only now, once the workers are forked, may the bar start its thread.
-        with progress("Checking", len(stale) - 1) as advance:
-            for result in checked:
-                fresh.append(result)
-                advance(1)
-        results.add(fresh)
+    if stale := [file for file in wanted if file.path not in results.valid]:
+        results.add(_check_afresh(old, new, plugin, stale, results))
 
     findings: dict[object, Finding] = {}
     incomplete = list(plugin.unreadable.values())
@@ -41,3 +33,34 @@ def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
         findings.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )
     return Outcome(ordered, list(dict.fromkeys(incomplete)))
+
+
+def _check_afresh(
+    old: Snapshot | None,
+    new: Snapshot,
+    plugin: PluginFiles,
+    stale: list[PluginFile],
+    results: Results,
+) -> list[FileResult]:
+    # Late: a run that has all its answers need not import the engine.
+    from . import workers
+    from .analysis.lost_names import names_left
+    from .engine import Engine
+
+    def compare() -> dict[str, list[str]]:
+        known = results.names_left
+        return known if known is not None else names_left(old, new) if old else {}
+
+    if workers.count_for({file.path: len(file.source) for file in stale}) > 1:
+        # Before the fork, so that the workers share it.
+        results.names_left = workers.while_running(new.prepare_to_search, compare)
+    else:
+        results.names_left = compare()
+    checked = Engine(old, new, plugin.files, results.names_left).check_all([f.path for f in stale])
+    fresh = [next(checked)]
+    # Only now, once the workers are forked, may the bar start its thread.
+    with progress("Checking", len(stale) - 1) as advance:
+        for result in checked:
+            fresh.append(result)
+            advance(1)
+    return fresh

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -71,16 +69,15 @@ class Engine:
         ]
 
     def check_batch(self, paths: Sequence[str]) -> Batch:
+        searches = self._new.snapshot.searches
+        known = len(searches)
         results = [self.check(path) for path in paths]
         for side in filter(None, (self._old, self._new)):
             side.forget_bodies()
-        return Batch(results, self._new.snapshot.searches)
+        return Batch(results, dict(list(searches.items())[known:]))
 
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:
-        # The trees that we keep hold no garbage, and looking for it would triple the time.
-        gc.disable()
-        atexit.register(gc.freeze)
         sizes = {path: len(self._plugin.by_path[path].source) for path in paths}
-        for batch in in_batches(self.check_batch, sizes, self._new.snapshot.prepare_to_search):
+        for batch in in_batches(self.check_batch, sizes):
             self._new.snapshot.searches.update(batch.searches)
             yield from batch.results

@@ -12,23 +12,34 @@ _Result = TypeVar("_Result")
 # Each worker reads its own outline of vLLM, which costs time and memory.
 _MAX_WORKERS = 2
 _BYTES_WORTH_A_WORKER = 400_000
-_BATCH_BYTES = 200_000
+_BATCH_BYTES = 120_000
+
+
+def count_for(sizes: Mapping[str, int]) -> int:
+    if "fork" not in multiprocessing.get_all_start_methods():
+        return 1
+    return min(_cores(), _MAX_WORKERS, sum(sizes.values()) // _BYTES_WORTH_A_WORKER)
+
+
+def while_running(here: Callable[[], object], work: Callable[[], _Result]) -> _Result:
+    """The result of `work`, from another process, while this one runs `here`."""
+    with _pool(1, work) as pool:
+        future = pool.submit(_run_inherited)
+        here()
+        result: _Result = future.result()
+    return result
 
 
 def in_batches(
-    work: Callable[[Sequence[str]], _Result], sizes: Mapping[str, int], share: Callable[[], None]
+    work: Callable[[Sequence[str]], _Result], sizes: Mapping[str, int]
 ) -> Iterator[_Result]:
-    """`share` reads, before the fork, what the workers would each read for themselves."""
-    batches = _batches(sizes)
-    count = min(_cores(), _MAX_WORKERS, sum(sizes.values()) // _BYTES_WORTH_A_WORKER)
-    if count < 2 or "fork" not in multiprocessing.get_all_start_methods():
+    batches, count = _batches(sizes), count_for(sizes)
+    if count < 2:
         yield from map(work, batches)
         return
-    share()
-    context = multiprocessing.get_context("fork")
-    worker = _Worker(work, batches, context.Array("b", len(batches)))
-    with ProcessPoolExecutor(count, context, _workers.append, (worker,)) as pool:
-        for future in as_completed([pool.submit(_work_on_one) for _ in batches]):
+    taken = multiprocessing.get_context("fork").Array("b", len(batches))
+    with _pool(count, _Worker(work, batches, taken).next_result) as pool:
+        for future in as_completed([pool.submit(_run_inherited) for _ in batches]):
             yield future.result()
 
 
@@ -54,11 +65,17 @@ class _Worker:
         return self._work(self._batches[self._last])
 
 
-_workers: list[_Worker] = []
+_inherited: list[Callable[[], Any]] = []
 
 
-def _work_on_one() -> Any:
-    return _workers[0].next_result()
+def _pool(count: int, work: Callable[[], object]) -> ProcessPoolExecutor:
+    """`work` reaches the workers through the fork, and is never pickled."""
+    context = multiprocessing.get_context("fork")
+    return ProcessPoolExecutor(count, context, _inherited.append, (work,))
+
+
+def _run_inherited() -> Any:
+    return _inherited[0]()
 
 
 def _batches(sizes: Mapping[str, int]) -> list[list[str]]:

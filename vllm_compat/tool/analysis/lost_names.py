@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+import stringzilla
+
 from ...outline import Class
 from .values import ANY, Instance, Value
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 
 # Where the objects are defined that plugins pass around without annotations.
 _CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")
+_BEFORE_A_MEMBER = (b"self.", b"\n    ", b"\n    def ", b"\n    async def ")
 _ONLY_WORDS = bytes(b if chr(b).isalnum() or chr(b) == "_" else 32 for b in range(128)).ljust(256)
 
 
@@ -26,9 +29,13 @@ def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
             if before != after:
                 words = set(before.translate(_ONLY_WORDS).split())
                 for word in words.difference(after.translate(_ONLY_WORDS).split()):
-                    if b"_" in word.strip(b"_"):
+                    if b"_" in word.strip(b"_") and _may_be_a_member(word, before):
                         left.setdefault(word.decode(), []).append(path)
     return left
+
+
+def _may_be_a_member(word: bytes, source: bytes) -> bool:
+    return any(stringzilla.contains(source, lead + word) for lead in _BEFORE_A_MEMBER)
 
 
 def refined(side: Side, receiver: Value, name: str) -> Value:
@@ -63,11 +70,7 @@ def _class_that_had(side: Side, name: str) -> Class | None:
 def _lost_from(old: Side, new: Side, name: str) -> Class | None:
     from . import search
 
-    modules = filter(None, (search.module_at(old, path) for path in old.names_left[name]))
-    # Most are a parameter's or a variable's name, which the text shows without a search.
-    may_be_a_member = re.compile(rf"(?:\n    |\n    def |self\.){name}\b")
-    holders = [module for module in modules if may_be_a_member.search(module.text)]
-    word = re.compile(rf"{name}(?<!\w{name})\b".encode())
-    if not holders or any(word.search(m.source) for m in search.upstream_modules(new, name)):
+    if new.snapshot.has_word(name):
         return None
+    holders = filter(None, (search.module_at(old, path) for path in old.names_left[name]))
     return next((c for m in holders for c in m.scope.classes if search.defines(c, name)), None)

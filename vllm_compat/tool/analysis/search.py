@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -38,17 +39,21 @@ def _matching(
     modules: Iterable[Module], word: str, pattern: str, by_name: str
 ) -> Iterator[Mention]:
     """`by_name` ends the name of the builtin that takes the word as a string."""
-    compiled = re.compile(pattern)
     for module in modules:
-        text = module.text
-        places = [
-            match.start()
-            for match in compiled.finditer(text)
-            if text[match.start() - 1] == "."
-            or by_name in text[max(0, match.start() - 200) : match.start()]
-        ]
-        if places:
-            yield from mentions(module, word, lines_at(text, places))
+        if lines := _lines_matching(module, pattern, by_name):
+            yield from mentions(module, word, lines)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _lines_matching(module: Module, pattern: str, by_name: str) -> list[int]:
+    text = module.text
+    places = (
+        start
+        for match in re.finditer(pattern, text)
+        if text[(start := match.start()) - 1] == "."
+        or text.find(by_name, max(0, start - 200), start) >= 0
+    )
+    return lines_at(text, places)
 
 
 def writes(modules: Iterable[Module], name: str) -> Iterator[Mention]:
@@ -83,7 +88,9 @@ def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
     homes = side.mro(owner) if isinstance(owner, Class) else [owner]
     # Not on `self`, which is most writes and never a patch.
     pattern = rf"""{name}(?:(?<=\.{name})(?<!self\.{name})\s*=(?!=)|["']\s*,)"""
-    modules = side.plugin.containing(name)
+    # A constructor is in nearly every file, and is hardly ever patched.
+    words = (f".{name} =", f'"{name}"', f"'{name}'") if name.startswith("__") else (name,)
+    modules = dict.fromkeys(m for word in words for m in side.plugin.containing(word))
     found = (
         mention for mention in _matching(modules, name, pattern, "setattr") if mention.is_written
     )

@@ -1,7 +1,8 @@
 """One module for each kind of finding. Its name, with hyphens, is the rule's name.
 
 A rule has `USES`, the kinds of use that it looks at, and `check(use, comparison)`, which yields
-findings. Modules that start with an underscore are shared by several rules.
+findings. One that looks at members also has `ACCESSES`. Modules that start with an underscore
+are shared by several rules.
 """
 
 from __future__ import annotations
@@ -27,17 +28,18 @@ def rule_names() -> list[str]:
 
 
 @functools.cache
-def _checks_for(kind: str) -> list[tuple[str, _Check]]:
+def _checks_for(kind: str, access: str | None) -> list[tuple[str, _Check]]:
     modules = {name: import_module("." + name.replace("-", "_"), __name__) for name in rule_names()}
     return [
         (name, module.check)
         for name, module in modules.items()
         if kind in (used.__name__ for used in module.USES)
+        and (access is None or access in module.ACCESSES)
     ]
 
 
 def apply_rules(comparison: Comparison) -> Iterator[tuple[Use, Finding]]:
     for use in comparison.record.uses:
-        for name, check in _checks_for(type(use).__name__):
+        for name, check in _checks_for(type(use).__name__, getattr(use, "access", None)):
             for finding in check(use, comparison):
                 yield use, finding._replace(rule=name)

@@ -36,7 +36,7 @@ def replacement(use: MethodUse | MemberUse, comparison: Comparison) -> Replaceme
         if not function.decorators.isdisjoint(("setter", "deleter", "overload")):
             return None
         return _find(use, comparison, function, home, name)
-    if use.access != "write" or use.receiver is not use.owner or isinstance(use.owner, Function):
+    if use.receiver is not use.owner or isinstance(use.owner, Function):
         return None
     patches = (atom for atom in use.written if isinstance(atom, Function) and not is_upstream(atom))
     patch = next(patches, None)

@@ -14,6 +14,7 @@ from ..findings import Finding, Severity
 from ._names import short_name
 
 USES = (TypeUse, MemberUse, MethodUse)
+ACCESSES = {"read", "call", "write", "mock"}
 
 
 def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Iterator[Finding]:
@@ -61,7 +62,7 @@ def _member_of_a_function(
         yield _now_a_function(
             use, function, comparison, "silent", f"nothing uses this patch of `{use.name}`"
         )
-    elif use.access != "probe" and before.found:
+    elif before.found:
         yield _now_a_function(use, function, comparison, "break", f"it has no `{use.name}`")
 
 

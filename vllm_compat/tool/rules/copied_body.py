@@ -18,6 +18,7 @@ from ._omitted_keywords import omitted_keywords
 from ._replacements import Replacement, delegates, replacement
 
 USES = (MethodUse, MemberUse)
+ACCESSES = {"write"}
 # A body is a copy if it has this share of the original's names.
 _COPY_SHARE = 0.5
 _LONG_SHARE = 0.8

@@ -17,11 +17,12 @@ from ._names import member_names, renamed_member, whereabouts
 from ._replacements import upstream_named
 
 USES = (MemberUse,)
+ACCESSES = {"write"}
 
 
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
-    if use.access != "write" or use.found or use.receiver is not owner or old is None:
+    if use.found or use.receiver is not owner or old is None:
         return
     home = comparison.old_owner(use)
     if (

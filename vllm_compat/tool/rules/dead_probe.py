@@ -17,11 +17,12 @@ from ._names import member_names, renamed_member, upstream_home
 from ._replacements import upstream_named
 
 USES = (MemberUse,)
+ACCESSES = {"probe"}
 
 
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
-    if use.access != "probe" or use.found or old is None or isinstance(owner, Function):
+    if use.found or old is None or isinstance(owner, Function):
         return
     then = old.counterpart(owner) or comparison.old_owner(use)
     was = upstream_named(old, then, name) if isinstance(then, (Module, Class)) else []

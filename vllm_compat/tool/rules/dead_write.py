@@ -18,11 +18,12 @@ from ..findings import Finding, Severity
 from ._names import member_names, renamed_member, upstream_home
 
 USES = (MemberUse,)
+ACCESSES = {"write"}
 
 
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls, name = comparison.old, comparison.new, use.owner, use.name
-    if use.access != "write" or not isinstance(use.receiver, Instance) or old is None:
+    if not isinstance(use.receiver, Instance) or old is None:
         return
     assert isinstance(cls, Class)
     if new.upstream_attribute(cls, name) or not new.knows_bases(cls):

@@ -17,11 +17,11 @@ from ._foreign import may_inherit
 from ._names import member_names, renamed_member, short_name, upstream_home, whereabouts
 
 USES = (MemberUse,)
-_NEEDS_IT = {"read", "call", "mock"}
+ACCESSES = {"read", "call", "mock"}
 
 
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
-    if use.access not in _NEEDS_IT or isinstance(use.owner, Function):
+    if isinstance(use.owner, Function):
         return
     if use.found and not _is_only_set_sometimes(use, comparison):
         return

@@ -16,6 +16,7 @@ from ._calls import callee_names
 from ._replacements import Replacement, replacement
 
 USES = (MethodUse, MemberUse)
+ACCESSES = {"write"}
 # CustomOp sends one call to any of these, and only the first spells out what it takes.
 _DISPATCHED = {"forward_oot": "forward_native"}
 _Mismatch = tuple[str, str]

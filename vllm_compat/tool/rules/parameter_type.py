@@ -14,6 +14,7 @@ from ._replacements import replacement
 from ._types import is_within, type_text
 
 USES = (CallUse, MethodUse, MemberUse)
+ACCESSES = {"write"}
 
 
 def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:

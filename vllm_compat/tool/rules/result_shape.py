@@ -12,6 +12,7 @@ from ._replacements import replacement
 from ._types import is_within, type_text
 
 USES = (UnpackUse, MethodUse, MemberUse)
+ACCESSES = {"write"}
 
 
 def check(use: UnpackUse | MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:

@@ -19,6 +19,7 @@ from ._inherited import can_run
 from ._replacements import delegates, replacement
 
 USES = (MethodUse, MemberUse)
+ACCESSES = {"write"}
 
 
 def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 from functools import cached_property
@@ -53,8 +55,18 @@ class Snapshot(ABC):
         """
         key = f"{in_models:d}{word}"
         if key not in self.searches:
-            self.searches[key] = list(self._corpus(in_models).containing(word))
+            self.searches[key] = sorted(self._corpus(in_models).containing(word))
         return self.searches[key]
+
+    def has_word(self, word: str) -> bool:
+        """Whether any file has it as a whole word. This stops at the first that does."""
+        key = f"={word}"
+        if key not in self.searches:
+            whole = re.compile(rf"{word}(?<!\w{word})\b".encode())
+            paths = (p for tier in (False, True) for p in self._corpus(tier).containing(word))
+            found = (path for path in paths if whole.search(self.read(path)))
+            self.searches[key] = list(itertools.islice(found, 1))
+        return bool(self.searches[key])
 
     def prepare_to_search(self) -> None:
         for in_models in (False, True):
@@ -62,7 +74,10 @@ class Snapshot(ABC):
 
     def _corpus(self, in_models: bool) -> Corpus:
         if in_models not in self._corpora:
-            paths = (p for p in self.paths if p.endswith(".py") and is_a_model(p) == in_models)
+            # Backwards, since most is found in vllm/v1.
+            paths = (
+                p for p in self.paths[::-1] if p.endswith(".py") and is_a_model(p) == in_models
+            )
             self._corpora[in_models] = Corpus((path, self.read(path)) for path in paths)
         return self._corpora[in_models]
 
