@@ -42,6 +42,9 @@ class Comparison:
 
     def ran_before(self, use: Use) -> bool:
         """False where a guard kept the old vLLM from this place, or there is no old vLLM."""
+        line = getattr(use.node, "lineno", use.line)
+        if not any(f is None or f.line <= line <= f.last_line for f in self.record.guarded):
+            return self.old is not None
         self.before(use)
         return self._old_walk is not None and not self._old_walk.record.is_dead(use.node)
 

@@ -138,6 +138,17 @@ class Evaluator(ABC):
     def end_of(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
         return node.end_lineno or 0, node.end_col_offset or 0
 
+    def verdict(self, answer: Value) -> bool | None:
+        """The truth of a test, where the vLLM at hand settles it."""
+        verdict = guards.truth(answer)
+        if verdict is not None or UNSURE in answer:
+            self.note_guard()
+        return verdict
+
+    def note_guard(self) -> None:
+        if self.record is not None:
+            self.record.guarded.add(self.setting.function)
+
     def assume(self, test: ast.expr, answer: Value, holds: bool) -> None:
         """Enter a branch where `test` is true or false. The caller restores `env` and `setting`."""
         if UNSURE in answer:
@@ -284,7 +295,7 @@ class Evaluator(ABC):
 
     def _conditional(self, node: ast.IfExp) -> Value:
         answer = self.value(node.test)
-        verdict, outer, setting, values = guards.truth(answer), self.env, self.setting, []
+        verdict, outer, setting, values = self.verdict(answer), self.env, self.setting, []
         for holds, arm in ((True, node.body), (False, node.orelse)):
             if verdict is (not holds):
                 self.skip([arm])
@@ -302,7 +313,7 @@ class Evaluator(ABC):
         self.env = dict(outer)
         for index, operand in enumerate(node.values, 1):
             value = self.value(operand)
-            verdict = guards.truth(value)
+            verdict = self.verdict(value)
             if verdict is (not goes_on):
                 # Whatever came before, the whole has this truth.
                 self.skip(node.values[index:])

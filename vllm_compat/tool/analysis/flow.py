@@ -116,7 +116,7 @@ class Flow(Evaluator):
         if node.msg:
             self.visit(node.msg)
         narrowing.assume(self, node.test, True)
-        return guards.truth(answer) is not False
+        return self.verdict(answer) is not False
 
     def _if(self, node: ast.If) -> bool:
         if typed := type_checking_blocks(node):
@@ -125,7 +125,7 @@ class Flow(Evaluator):
                     self._import(statement, is_typing_only=True)
             return self.block(typed[1])
         answer = self.value(node.test)
-        verdict, before, setting, ends = guards.truth(answer), self.env, self.setting, []
+        verdict, before, setting, ends = self.verdict(answer), self.env, self.setting, []
         self._chosen += verdict is not None
         for holds, body in ((True, node.body), (False, node.orelse)):
             if verdict is (not holds):
@@ -200,6 +200,8 @@ class Flow(Evaluator):
                 self.skip(node.body[index:])
                 break
         self._attempts -= 1
+        if (self.raised | self.risked) - {""}:
+            self.note_guard()
         verdicts = handlers.verdicts(node, self.raised, self.risked)
         self.setting, (self.raised, self.risked) = setting, outer
         tried, ends = self.env, []

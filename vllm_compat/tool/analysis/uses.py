@@ -114,6 +114,8 @@ class Record:
     dead: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
     # The plugin's functions that are patched into vLLM, each with its new home and name.
     patches: dict[Function, tuple[Module | Class, str]] = field(default_factory=dict)
+    # Where a test or a `try` has turned on which vLLM this is. None is the top of the module.
+    guarded: set[Function | None] = field(default_factory=set)
 
     def is_dead(self, node: ast.AST) -> bool:
         place = (getattr(node, "lineno", 0), getattr(node, "col_offset", 0))

@@ -111,13 +111,15 @@ class _Definer(Flow):
             name = last_name(node)
             if name in _SKIPS_IF and node.args:
                 answer = self.value(node.args[0])
-                if guards.truth(answer) is _SKIPS_IF[name]:
+                if self.verdict(answer) is _SKIPS_IF[name]:
                     return True
                 self.setting = replace(
                     self.setting, is_doubtful=self.setting.is_doubtful or UNSURE in answer
                 )
-            elif name == "vllm" and guards.marker_rules_out(self.side, self._keywords(node)):
-                return True
+            elif name == "vllm":
+                self.note_guard()
+                if guards.marker_rules_out(self.side, self._keywords(node)):
+                    return True
         return False
 
     def _keywords(self, call: ast.Call) -> Env:

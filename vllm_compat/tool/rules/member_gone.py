@@ -15,6 +15,7 @@ from ..analysis.values import Instance, Subclass
 from ..findings import Finding, Severity
 from ._foreign import may_inherit
 from ._names import member_names, renamed_member, short_name, upstream_home, whereabouts
+from ._replacements import upstream_named
 
 USES = (MemberUse,)
 ACCESSES = {"read", "call", "mock"}
@@ -49,6 +50,13 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
 
 def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]:
     old = comparison.old
+    twin = old and old.counterpart(use.owner)
+    # These spare walking the old side, which shows whether the receiver was of another class.
+    if old and isinstance(twin, (Module, Class)):
+        if was := upstream_named(old, twin, use.name):
+            return was
+        if isinstance(twin, Class) and not is_upstream(twin) and twin in twin.module.scope.classes:
+            return []
     owner = comparison.old_owner(use)
     if old is None or owner is None or isinstance(owner, Function):
         return []

@@ -75,9 +75,8 @@ class Snapshot(ABC):
     def _corpus(self, in_models: bool) -> Corpus:
         if in_models not in self._corpora:
             # Backwards, since most is found in vllm/v1.
-            paths = (
-                p for p in self.paths[::-1] if p.endswith(".py") and is_a_model(p) == in_models
-            )
+            sources = (path for path in reversed(self.paths) if path.endswith(".py"))
+            paths = (path for path in sources if is_a_model(path) == in_models)
             self._corpora[in_models] = Corpus((path, self.read(path)) for path in paths)
         return self._corpora[in_models]
 
