@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from ...outline import Class, Function, Module, Signature
 from ..analysis import search
 from ..analysis.calls import target_of
@@ -9,7 +11,6 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import CallUse
 from ._names import full_name, short_name
-from ._types import type_text
 
 
 def callee_names(side: Side, callee: Function | Class) -> tuple[str, str]:
@@ -27,25 +28,24 @@ def callee_names(side: Side, callee: Function | Class) -> tuple[str, str]:
     return full_name(named), f"{label}()"
 
 
-def may_have_changed(use: CallUse, comparison: Comparison) -> bool:
-    """A cheap test that spares walking the old side for most calls."""
-    old = comparison.old
+def may_have_changed(
+    use: CallUse, comparison: Comparison, matters: Callable[[Signature], object]
+) -> bool:
+    """A cheap test that spares walking the old side for most calls.
+
+    `matters` is given what the callee's namesake took.
+    """
+    old, callee = comparison.old, use.callee
     if old is None or not (use.arguments.positional or use.arguments.keywords):
         return False
-    twin = old.counterpart(use.callee)
-    if isinstance(twin, Function) and isinstance(use.callee, Function):
-        return twin.header_text != use.callee.header_text
-    if not (isinstance(twin, Class) and isinstance(use.callee, Class)):
-        return True
-    memo, key = old.memo(twin), ("constructor has changed", twin)
-    if key not in memo:
-        was = target_of(old, twin)
-        memo[key] = was is None or _described(was.signature) != _described(use.signature)
-    return bool(memo[key])
-
-
-def _described(signature: Signature) -> list[object]:
-    return [(*p[:3], p.annotation and type_text(p.annotation)) for p in signature.parameters]
+    twin = old.counterpart(callee)
+    if isinstance(twin, Function) and isinstance(callee, Function):
+        if twin.header_text == callee.header_text:
+            return False
+        is_bound = len(use.signature.parameters) < len(callee.signature.parameters)
+        return bool(matters(twin.signature.bound() if is_bound else twin.signature))
+    was = target_of(old, twin)
+    return was is None or bool(matters(was.signature))
 
 
 def old_signature(use: CallUse, comparison: Comparison) -> Signature | None:

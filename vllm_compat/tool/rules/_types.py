@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 
 _NOISE = re.compile(r"""["']|\b(?:\w+\.)+|SkipValidation""")
 _WIDER = {"Sequence": "list", "Iterable": "list", "Collection": "list", "Mapping": "dict"}
 
 
+@functools.lru_cache(maxsize=1024)
 def type_text(annotation: ast.expr) -> str:
     if isinstance(annotation, ast.Name):
         return annotation.id

@@ -20,15 +20,9 @@ ACCESSES = {"write"}
 def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
     line = use.line
     if isinstance(use, CallUse):
-        was = old_signature(use, comparison) if may_have_changed(use, comparison) else None
-        if was is None:
-            return
-        callee, passed = use.callee, use.arguments.parameters_filled(was)
-        pairs = [
-            (then, now)
-            for then, now in _pairs(was, use.signature, passed)
-            if not is_within(then.annotation, now.annotation)
-        ]
+        is_suspect = may_have_changed(use, comparison, lambda was: _narrowed(use, was))
+        was = old_signature(use, comparison) if is_suspect else None
+        callee, pairs = use.callee, _narrowed(use, was) if was else []
     else:
         found = replacement(use, comparison)
         if not (found and found.old and found.has_new_header) or found.name == "__init__":
@@ -50,6 +44,11 @@ def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Itera
             f"and is now `{renamed}{type_text(now.annotation)}`"
         )
         yield comparison.finding(use, "review", f"{symbol}.{then.name}", change, line=line)
+
+
+def _narrowed(use: CallUse, was: Signature) -> list[tuple[Parameter, Parameter]]:
+    pairs = _pairs(was, use.signature, use.arguments.parameters_filled(was))
+    return [(then, now) for then, now in pairs if not is_within(then.annotation, now.annotation)]
 
 
 def _pairs(
