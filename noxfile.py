@@ -30,7 +30,8 @@ lanes = lane_sessions(install=["-e", "examples", "--group", "lanes"])
 
 def install(session: nox.Session, *args: str) -> None:
     as_of = f"--exclude-newer={lanes.config.dependencies_as_of}"
-    run_uv(session, lanes.config.root, "pip", "install", "-q", "-p", session.bin, as_of, *args)
+    python = f"--python={session.bin}/python"
+    run_uv(session, lanes.config.root, "pip", "install", "-q", python, as_of, *args)
 
 
 @nox.session

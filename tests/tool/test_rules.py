@@ -463,6 +463,24 @@ SCENARIOS = {
                 # Renamed.__init__(self)
                 Root.__init__(self)
     """,
+    "a class that never had all of its base's attributes": """
+        == vllm/a.py
+        class Base:
+            def __init__(self):
+                self.queue = 1
+        +        self.limit = self.count = 1
+            def unused(self):
+                print(self.queue)
+        +        print(self.limit)
+            def used(self):
+                pass
+        +        print(self.count)
+        == plugin/a.py
+        from vllm.a import Base
+        class Mine(Base):
+            def __init__(self):  #> review skipped-init limit #> break skipped-init count #> review copied-body B
+                pass
+    """,
     "what was dead or broken before": """
         == vllm/a.py
         -UNREAD = False

@@ -1,6 +1,7 @@
 """What the outline reads from source, beside what importing the same modules gives."""
 
 import dataclasses
+import importlib
 import inspect
 import sys
 
@@ -54,12 +55,15 @@ def test_enough_modules_are_compared():
 
 def test_every_name_that_a_module_has_is_found():
     tree = installed_source()
+    # Triton's interpreter copies its own globals into the module of each kernel that it runs.
+    tritons = vars(importlib.import_module("triton.runtime.interpreter"))
     missed = [
         f"{name}.{member}"
         for name, module in MODULES.items()
         if "ctypes" not in tree.module(name).scope.star_imports
         for member, value in vars(module).items()
         if not member.startswith(NOT_FROM_SOURCE)
+        and (member not in tritons or tritons[member] is not value)
         # vLLM's LazyLoader leaves the modules that it has loaded in its user's globals.
         and not (inspect.ismodule(value) and "LazyLoader" in vars(module))
         and not tree.member(tree.module(name), member)

@@ -106,6 +106,11 @@ def _unset_fields(
         for target in targets:
             if not (isinstance(target, ast.Attribute) and target.attr in fields):
                 continue
+            if (
+                isinstance(value := getattr(statement, "value", None), ast.Constant)
+                and value.value is None
+            ):
+                continue
             name, receiver = target.attr, dotted(target.value)
             if receiver is None or not set(receiver.split(".")) <= own:
                 continue

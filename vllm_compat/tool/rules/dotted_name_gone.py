@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Module
+from ...outline.definitions import Named
 from ..analysis.comparison import Comparison
 from ..analysis.search import plugin_patches
 from ..analysis.side import Side
@@ -45,7 +46,8 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
         severity = "silent"
     elif not is_resolved and (use.context == "key" or (was and isinstance(was[0], Module))):
         severity = "review"
-    hint = whereabouts(old, new, *name.rsplit(".", 1))
+    is_a_member = any(isinstance(found, Named) and found.owner for found in was or ())
+    hint = "" if is_a_member else whereabouts(old, new, *name.rsplit(".", 1))
     change = f"`{home}.{lost}` {comparison.is_gone}"
     detail = "A string names it" if f"{home}.{lost}" == name else f"A string names `{name}`"
     yield comparison.finding(use, severity, name, change, detail, hint)

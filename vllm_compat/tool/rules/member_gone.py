@@ -44,7 +44,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         hint = renamed_member(old, new, was[0] if was else None, name) if verdict else ""
     if verdict:
         symbol, label = member_names(was, upstream_home(new, owner), name)
-        change = f"`{label}` {comparison.is_gone}"
+        change = f"`{label}` {'is gone' if was else 'does not exist'}"
         yield comparison.finding(use, verdict[0], symbol, change, verdict[1], hint)
 
 

@@ -14,7 +14,7 @@ from ..analysis.frames import LazyFrame
 from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
-from ..findings import Finding
+from ..findings import Finding, Severity
 from ._inherited import can_run
 from ._replacements import delegates, replacement
 
@@ -36,6 +36,16 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         return
     needed_before = _skipped(old, then, found.function)
     own = found.function.attributes_set_on("self")
+    # A class that lacked attributes before only ever ran those methods that did without them.
+    lacked = [
+        name for name in needed_before if name not in own and not _is_supplied(old, then, name)
+    ]
+    failed_before = {method.name for name in lacked for method in _readers(old, then, name)}
+
+    def is_doubtful(reader: Function) -> bool:
+        is_new = not old.upstream_attribute(then, reader.name)
+        return reader.name in failed_before or (is_new and bool(failed_before))
+
     for name, init in skipped.items():
         if name in own or (name in needed_before and any(_readers(old, then, name))):
             continue
@@ -43,7 +53,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         if not readers or _is_supplied(new, cls, name):
             continue
         live = (r for r in readers if can_run(new, cls, r) and not _is_patched(new, cls, r))
-        reader = next(live, None)
+        reader = min(live, key=is_doubtful, default=None)
         if reader:
             assert init.owner
             change = f"`{init.owner.name}.__init__()` sets attributes that vLLM now needs"
@@ -51,7 +61,8 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
             place = f"{reader.module.path}:{reader.line + above}"
             detail = f"This constructor skips it, and lacks `{name}` for {place}"
             symbol = f"{init.owner.qualified_name}.{name}"
-            yield comparison.finding(use, "break", symbol, change, detail, line=found.line)
+            severity: Severity = "review" if is_doubtful(reader) else "break"
+            yield comparison.finding(use, severity, symbol, change, detail, line=found.line)
 
 
 def _skipped(side: Side, cls: Class, init: Function) -> dict[str, Function]:
