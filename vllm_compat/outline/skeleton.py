@@ -12,6 +12,7 @@ import itertools
 import re
 import warnings
 from array import array
+from collections.abc import Iterator
 from importlib.util import decode_source
 from typing import NamedTuple, cast
 
@@ -45,6 +46,7 @@ def _brackets(depth: int) -> str:
 
 BRACKETS = re.compile(_brackets(4), re.S)
 _WORD = re.compile(rf"\w+|#[^\n]*|{_STRING}|[=!<>]=|[^\s,()]", re.S)
+_LITERAL = re.compile(rf"#[^\r\n]*|{_STRING}".replace(r"\\.", r"\\(?:\r\n|.)"), re.S)
 _UNTIL_DEF = _lines(rf"(?![ \t]*{_DEF})")
 _HEADER_PLAIN = r"""[^"'#()\[\]{}:\n]*"""
 _HEADER = re.compile(
@@ -124,14 +126,8 @@ def code_words(text: str) -> list[str]:
     return [word for word in _WORD.findall(text) if not word.startswith(("#", '"""'))]
 
 
-def comments(text: str) -> dict[int, str]:
-    """Each comment by its line. A `#` in a string starts none."""
-    found, line, counted = {}, 1, 0
-    for match in re.finditer(rf"#[^\n]*|{_STRING}", text, re.S):
-        if match[0].startswith("#"):
-            line += text.count("\n", counted, match.start())
-            counted, found[line] = match.start(), match[0]
-    return found
+def strings_and_comments(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    return (match.span() for match in _LITERAL.finditer(text, start, end))
 
 
 def decode(source: bytes, path: str) -> str:

@@ -20,13 +20,15 @@ def cache_dir() -> Path:
     )
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
     """Readers, and a run that is interrupted, see the old file or the new one and never a part."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
             partial = Path(folder, path.name)
             partial.write_bytes(content)
+            if mode is not None:
+                partial.chmod(mode)
             partial.replace(path)
     except OSError as error:
         advice = " Set VLLM_COMPAT_CACHE to move the cache." * path.is_relative_to(cache_dir())

@@ -87,6 +87,13 @@ def _copy(path: Path, package: DistributionPackage, target: Path) -> None:
     shutil.copyfile(path, target)
 
 
+def published_releases(settings: IndexSettings) -> list[Version]:
+    with requests.Session() as session:
+        session.verify = settings.cert or True
+        numbers = {_number(p) for p in _packages(settings, session) if not p.is_yanked}
+    return sorted({Version(n.public) for n in numbers if n and not n.is_prerelease})
+
+
 def _find(version: str, settings: IndexSettings, session: requests.Session) -> DistributionPackage:
     wanted = Version(version)
     published: set[Version] = set()

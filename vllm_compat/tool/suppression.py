@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .._errors import CompatError
-from ..outline.skeleton import comments, decode
+from ..outline.skeleton import decode, strings_and_comments
 from ..testing.cache import write_atomically
 from ..testing.config import read_text
 from .findings import Finding
@@ -29,8 +29,9 @@ def not_suppressed(findings: Sequence[Finding], file: PluginFile) -> Sequence[Fi
     text = decode(file.source, file.path)
     lines = text.split("\n")
     ignored: dict[int, list[str]] = {}
-    for number, comment in comments(text).items():
-        if match := _COMMENT.search(comment):
+    for start, end in strings_and_comments(text, 0, len(text)):
+        if text[start] == "#" and (match := _COMMENT.search(comment := text[start:end])):
+            number = text.count("\n", 0, start) + 1
             line = number + (lines[number - 1].strip() == comment.strip())
             rules = ["*"] if match[1] is None else re.split(r"[\s,]+", match[1])
             ignored.setdefault(line, []).extend(rules)

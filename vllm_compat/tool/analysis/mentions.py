@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ...outline import Function, Module
 from ...outline.syntax import dotted
 from .frames import LazyFrame
+from .lines import nodes_on_lines
 from .side import Side
 from .values import Value
 
@@ -83,7 +84,7 @@ def mentions(module: Module, word: str, lines: Iterable[int] | None = None) -> I
         by_function.setdefault(function_at(module, line), []).append(line)
     for function, hits in by_function.items():
         root: ast.AST = function.node if function else module.skeleton.node
-        for node, parent in _on_lines(root, hits):
+        for node, parent in nodes_on_lines(root, hits):
             if _word_of(node) == word and not isinstance(parent, ast.Expr):
                 yield Mention(node, parent, module, function)
 
@@ -92,23 +93,6 @@ def function_at(module: Module, line: int) -> Function | None:
     index = bisect.bisect(module.functions, line, key=lambda function: function.line)
     function = module.functions[index - 1] if index else None
     return function if function and line <= function.last_line else None
-
-
-def _on_lines(root: ast.AST, lines: list[int]) -> Iterator[tuple[ast.AST, ast.AST]]:
-    """Each node that spans one of the lines, with its parent."""
-    pending = [root]
-    while pending:
-        parent = pending.pop()
-        for node in ast.iter_child_nodes(parent):
-            start = getattr(node, "lineno", None)
-            if start is not None:
-                decorators = getattr(node, "decorator_list", None)
-                index = bisect.bisect_left(lines, decorators[0].lineno if decorators else start)
-                if index == len(lines) or lines[index] > getattr(node, "end_lineno", start):
-                    continue
-                yield node, parent
-            if node._fields and type(node) is not ast.Name:
-                pending.append(node)
 
 
 def _word_of(node: ast.AST) -> object:

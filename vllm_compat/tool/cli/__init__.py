@@ -11,6 +11,8 @@ from ..._errors import CompatError
 
 _COMMANDS = {
     "check": "show what moving a plugin to another vLLM breaks",
+    "steps": "cut a range of vLLM's commits into steps, by what each does to a plugin",
+    "prune": "remove the guards and branches for vLLMs that are no longer supported",
     "info": "show the installed vLLM, and the shape that each adapter picks for it",
 }
 

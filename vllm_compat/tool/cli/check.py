@@ -9,6 +9,14 @@ from importlib import import_module
 from pathlib import Path
 
 from ..._errors import CompatError
+from .options import (
+    add_format,
+    add_index_url,
+    add_paths,
+    configuration,
+    configured_path,
+    plugin_files,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,39 +25,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sdist, or a revision of --repo. Defaults come from [tool.vllm-compat] in pyproject.toml."
     )
     add = parser.add_argument
-    add("paths", nargs="*", metavar="PATH", help="the plugin's files or folders")
+    add_paths(parser)
     add("--from", dest="old", metavar="REF", help="the vLLM that the plugin works on")
     add("--to", dest="new", metavar="REF", help="the vLLM to move to; alone, the only one checked")
     add("--repo", type=Path, metavar="DIR", help="a clone of vLLM, for REFs that are revisions")
-    add(
-        "--index-url",
-        metavar="URL",
-        help="where releases come from, instead of pip's or uv's index",
-    )
+    add_index_url(parser)
     add("--baseline", type=Path, metavar="FILE", help="findings that are accepted for now")
     add("--update-baseline", action="store_true", help="accept every current finding")
-    add("--format", choices=("text", "markdown", "github", "json"), default="text")
+    add_format(parser)
     add("-v", "--verbose", action="store_true", help="show every site, and upstream's diffs")
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...testing.config import find_config
     from .. import suppression
     from ..check import check
     from ..report.report import Report
-    from ..sources.plugin_files import find_plugin_files
     from ..sources.refs import Refs
 
-    config = find_config(Path.cwd(), *map(Path, args.paths[:1]))
+    config = configuration(args)
     defaults = config.check
-
-    def configured(key: str) -> Path | None:
-        return config.root / defaults[key] if key in defaults else None
-
-    paths = args.paths or [str(config.root / path) for path in defaults.get("paths", ())]
-    if not paths:
-        raise CompatError("Name the plugin's folder, or set paths in [tool.vllm-compat.check].")
-    baseline = args.baseline or configured("baseline")
+    plugin = plugin_files(args, config)
+    baseline = args.baseline or configured_path(config, "baseline")
     if args.update_baseline and not baseline:
         raise CompatError(
             "--update-baseline needs --baseline FILE, or baseline in the configuration."
@@ -65,8 +61,7 @@ def run(args: argparse.Namespace) -> int:
             "Name the vLLM to check against with --to, or declare a lane called main."
         )
 
-    plugin = find_plugin_files(paths, defaults.get("exclude", ()), config.root)
-    refs = Refs(config, args.repo or configured("repo"), args.index_url)
+    refs = Refs(config, args.repo or configured_path(config, "repo"), args.index_url)
     old = refs.open(old_ref, Path() if args.old else config.root) if old_ref else None
     new = refs.open(new_ref, Path() if args.new else config.root)
     outcome = check(old, new, plugin)

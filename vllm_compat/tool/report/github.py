@@ -15,6 +15,12 @@ def _property(text: str) -> str:
     return _data(text).replace(":", "%3A").replace(",", "%2C")
 
 
+def annotation(level: str, title: str, path: str, line: int, message: str) -> str:
+    return (
+        f"::{level} file={_property(path)},line={line},title={_property(title)}::{_data(message)}"
+    )
+
+
 def render(report: Report, *, verbose: bool) -> str:
     lines = [
         f"::error title=vllm-compat::{_data(problem)}" for problem in report.outcome.incomplete
@@ -24,7 +30,6 @@ def render(report: Report, *, verbose: bool) -> str:
         message = finding.message + f" The adapter `{adapter}` covers this." * bool(adapter)
         if verbose and (diff := report.diff(finding)):
             message += f"\n{diff}"
-        title = _property(f"{finding.severity}: {finding.rule}")
-        place = f"file={_property(finding.path)},line={finding.line}"
-        lines.append(f"::{_LEVELS[finding.severity]} {place},title={title}::{_data(message)}")
+        level, title = _LEVELS[finding.severity], f"{finding.severity}: {finding.rule}"
+        lines.append(annotation(level, title, finding.path, finding.line, message))
     return "\n".join([*lines, report.summary])

@@ -80,14 +80,12 @@ class Report:
     def summary(self) -> str:
         counts = Counter(finding.severity for finding in self.outcome.findings)
         listed = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES)
-        text = (
-            f"{listed}, from {_counted(len(self.changes), 'change')}" if counts else "No findings"
-        )
-        text += f" in {_counted(self.files_checked, 'file')}."
+        text = f"{listed}, from {counted(len(self.changes), 'change')}" if counts else "No findings"
+        text += f" in {counted(self.files_checked, 'file')}."
         if self.accepted:
             text += f" The baseline holds {self.accepted} more."
         if self.outcome.incomplete:
-            unchecked = _counted(len(self.outcome.incomplete), "file")
+            unchecked = counted(len(self.outcome.incomplete), "file")
             text = f"Incomplete: {unchecked} could not be checked. {text}"
         return text
 
@@ -110,5 +108,5 @@ def _lines(snapshot: Snapshot, span: Span) -> list[str]:
     )
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
 
 from ..._errors import CompatError
 from ..._installed import find_build, package_dir
@@ -14,6 +17,9 @@ from .archive import open_archive, open_packed
 from .directory import DirectorySnapshot
 from .repository import CommitSnapshot, Repository
 from .snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from ...testing.index_settings import IndexSettings
 
 
 class Refs:
@@ -65,13 +71,22 @@ class Refs:
             "name that with --repo."
         )
 
+    def releases_from(self, oldest: str) -> list[str]:
+        """That release, and each later one that the index has."""
+        from ...testing.index import published_releases
+
+        later = (v for v in published_releases(self._settings()) if v > Version(oldest))
+        return [oldest, *map(str, later)]
+
     def _download(self, version: str) -> Path:
         # Late: these take longer to import than a cached run takes in all.
         from ...testing.index import fetch_release
-        from ...testing.index_settings import IndexSettings, index_settings
         from ..report.progress import download_progress
 
+        return fetch_release(version, self._settings(), download_progress(f"vLLM {version}")).path
+
+    def _settings(self) -> IndexSettings:
+        from ...testing.index_settings import IndexSettings, index_settings
+
         settings = index_settings(self._config.root)
-        if self._index_url:
-            settings = IndexSettings(self._index_url, cert=settings.cert)
-        return fetch_release(version, settings, download_progress(f"vLLM {version}")).path
+        return IndexSettings(self._index_url, cert=settings.cert) if self._index_url else settings
