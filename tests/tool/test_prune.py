@@ -115,6 +115,7 @@ CASES = {
     """,
     "tests": """
          import pytest
+        -pytestmark = pytest.mark.skipif(OLD, reason="")
         -@pytest.mark.skipif(OLD, reason="")
          @pytest.mark.slow
          def test_new(): ...

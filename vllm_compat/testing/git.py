@@ -9,10 +9,15 @@ from .._errors import CompatError
 from .secrets import redact
 
 
-def git(*args: str, cwd: Path | None = None) -> str:
+def git(*args: str, cwd: Path | None = None, stdin: str | None = None) -> str:
     try:
         done = subprocess.run(
-            ["git", *args], cwd=cwd, capture_output=True, encoding="utf-8", errors="replace"
+            ["git", *args],
+            cwd=cwd,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
         )
     except FileNotFoundError as error:
         raise CompatError(f"Cannot run git: {error}.") from error

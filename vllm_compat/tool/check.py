@@ -28,7 +28,7 @@ def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
         result = results.valid[file.path]
         incomplete += [result.problem] * bool(result.problem)
         for finding in not_suppressed(result.findings, file):
-            findings.setdefault((finding.path, finding.line, finding.rule, finding.symbol), finding)
+            findings.setdefault(finding.site, finding)
     ordered = sorted(
         findings.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )
@@ -45,6 +45,7 @@ def _check_afresh(
     # Late: a run that has all its answers need not import the engine.
     from . import workers
     from .analysis.lost_names import names_left
+    from .analysis.plugin import Plugin
     from .engine import Engine
 
     def compare() -> dict[str, list[str]]:
@@ -56,7 +57,8 @@ def _check_afresh(
         results.names_left = workers.while_running(new.prepare_to_search, compare)
     else:
         results.names_left = compare()
-    checked = Engine(old, new, plugin.files, results.names_left).check_all([f.path for f in stale])
+    engine = Engine(old, new, Plugin(plugin.files), results.names_left, {})
+    checked = engine.check_all([file.path for file in stale])
     fresh = [next(checked)]
     # Only now, once the workers are forked, may the bar start its thread.
     with progress("Checking", len(stale) - 1) as advance:

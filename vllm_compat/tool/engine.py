@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from .._errors import CompatError
@@ -10,11 +10,10 @@ from ..outline import Module
 from .analysis.comparison import Comparison
 from .analysis.plugin import Plugin
 from .analysis.reachability import Reachability
-from .analysis.side import Side
+from .analysis.side import SharedModules, Side
 from .findings import Finding
 from .results import FileResult
 from .rules import apply_rules
-from .sources.plugin_files import PluginFile
 from .sources.snapshot import Snapshot
 from .workers import in_batches
 
@@ -29,18 +28,19 @@ class Engine:
         self,
         old: Snapshot | None,
         new: Snapshot,
-        files: Sequence[PluginFile],
+        plugin: Plugin,
         names_left: dict[str, list[str]],
+        shared: SharedModules,
     ) -> None:
-        self._plugin = Plugin(files)
-        shared: dict[str, Module] = {}
+        self._plugin = plugin
         self._new = Side(new, self._plugin, shared)
         self._old = Side(old, self._plugin, shared) if old else None
         if self._old:
             self._old.other, self._new.other, self._old.is_old = self._new, self._old, True
             self._old.names_left = self._new.names_left = names_left
 
-    def check(self, path: str) -> FileResult:
+    def check(self, path: str, lines: Collection[int] | None = None) -> FileResult:
+        """With `lines`, only the functions around them are entered."""
         module = self._plugin.by_path[path]
         self._plugin.start_file(module)
         for side in filter(None, (self._old, self._new)):
@@ -49,9 +49,9 @@ class Engine:
         problem = ""
         try:
             # Parses every body, also those that no vLLM reaches: the file must be valid whole.
-            for function in module.functions:
+            for function in module.functions if lines is None else ():
                 _ = function.node
-            findings = self._findings(module)
+            findings = self._findings(module, lines)
         except CompatError as error:
             problem = str(error) if path in str(error) else f"{path} was not checked. {error}"
         except RecursionError:
@@ -60,11 +60,11 @@ class Engine:
         plugin = self._plugin
         return FileResult(path, findings, problem, plugin.names_read, plugin.words_searched)
 
-    def _findings(self, module: Module) -> list[Finding]:
+    def _findings(self, module: Module, lines: Collection[int] | None) -> list[Finding]:
         reachability = Reachability(self._new)
         return [
             finding
-            for use, finding in list(apply_rules(Comparison(self._old, self._new, module)))
+            for use, finding in list(apply_rules(Comparison(self._old, self._new, module, lines)))
             if not reachability.is_guarded_off(module, use.setting.function)
         ]
 

@@ -8,6 +8,8 @@ Severity = Literal["break", "silent", "review"]
 SEVERITIES: tuple[Severity, ...] = ("break", "silent", "review")
 # A file of vLLM's, with a first and a last line.
 Span = tuple[str, int, int]
+# What tells one finding from another: its path, line, rule and symbol.
+Site = tuple[str, int, str, str]
 
 
 class Finding(NamedTuple):
@@ -26,6 +28,10 @@ class Finding(NamedTuple):
     bodies: tuple[Span, Span] | None = None
     # The first line of the statement, where a suppression may stand too.
     statement_line: int = 0
+
+    @property
+    def site(self) -> Site:
+        return self.path, self.line, self.rule, self.symbol
 
     @property
     def message(self) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeVar
 
@@ -18,11 +19,13 @@ _Use = TypeVar("_Use", bound=Use)
 class Comparison:
     """The old side is walked only where a rule asks, which is where the new side has a fault."""
 
-    def __init__(self, old: Side | None, new: Side, module: Module) -> None:
+    def __init__(
+        self, old: Side | None, new: Side, module: Module, lines: Iterable[int] | None
+    ) -> None:
         self.old = old
         self.new = new
         self.module = module
-        self.record = Walk(new, module).run()
+        self.record = Walk(new, module).run_at(lines)
         self._old_uses: dict[tuple[ast.AST, type], Use] = {}
         self._indexed = 0
 

@@ -23,15 +23,20 @@ _ONLY_WORDS = bytes(b if chr(b).isalnum() or chr(b) == "_" else 32 for b in rang
 def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
     """Each name of several words that has left one of the core's files, with those files."""
     left: dict[str, list[str]] = {}
-    for path in sorted(set(old.paths).intersection(new.paths)):
-        if path.endswith(".py") and _CORE.match(path):
-            before, after = old.read(path), new.read(path)
-            if before != after:
-                words = set(before.translate(_ONLY_WORDS).split())
-                for word in words.difference(after.translate(_ONLY_WORDS).split()):
-                    if b"_" in word.strip(b"_") and _may_be_a_member(word, before):
-                        left.setdefault(word.decode(), []).append(path)
+    for path in sorted(set(filter(_CORE.match, old.paths)).intersection(new.paths)):
+        if path.endswith(".py") and old.version_of(path) != new.version_of(path):
+            for name in _names_left_in(old.read(path), new.read(path)):
+                left.setdefault(name, []).append(path)
     return left
+
+
+def _names_left_in(before: bytes, after: bytes) -> list[str]:
+    lost = () if before == after else words_in(before) - words_in(after)
+    return [w.decode() for w in lost if b"_" in w.strip(b"_") and _may_be_a_member(w, before)]
+
+
+def words_in(source: bytes) -> set[bytes]:
+    return set(source.translate(_ONLY_WORDS).split())
 
 
 def _may_be_a_member(word: bytes, source: bytes) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...outline import Class, Module
-from ..sources.snapshot import is_a_model
+from ..sources.snapshot import is_a_model, module_name
 from .mentions import Mention, lines_at, mentions
 from .side import Side
 from .values import Instance, Subclass, Super, Value
@@ -31,7 +31,7 @@ def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
 
 
 def module_at(side: Side, path: str) -> Module | None:
-    module = side.module(path.removesuffix(".py").removesuffix("/__init__").replace("/", "."))
+    module = side.module(module_name(path))
     return module if isinstance(module, Module) and module.path == path else None
 
 

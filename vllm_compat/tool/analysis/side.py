@@ -22,6 +22,8 @@ _BUILT = re.compile(
     r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
 )
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
+# By path and content.
+SharedModules = dict[tuple[str, bytes], Module]
 
 
 def is_upstream(definition: object) -> bool:
@@ -30,7 +32,7 @@ def is_upstream(definition: object) -> bool:
 
 
 class Side(Tree):
-    def __init__(self, snapshot: Snapshot, plugin: Plugin, shared: dict[str, Module]) -> None:
+    def __init__(self, snapshot: Snapshot, plugin: Plugin, shared: SharedModules) -> None:
         """`shared` lets two sides parse a file once, where both have the same bytes."""
         super().__init__(snapshot)
         self.snapshot = snapshot
@@ -56,6 +58,9 @@ class Side(Tree):
         for module in self._modules.values():
             if isinstance(module, Module) and module.parsed:
                 module.forget_bodies()
+
+    def paths_read(self) -> set[str]:
+        return {m.path for m in self._modules.values() if isinstance(m, Module) and is_upstream(m)}
 
     def memo(self, about: Module | Named) -> dict[object, Any]:
         is_vllms = type(getattr(about, "module", about)) is Module
@@ -214,5 +219,4 @@ class Side(Tree):
 
     def _read(self, name: str, path: str) -> Module:
         module = super()._read(name, path)
-        twin = self._shared.setdefault(path, module)
-        return twin if twin.source == module.source else module
+        return self._shared.setdefault((path, module.source), module)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -56,6 +57,12 @@ class Walk:
         self._pending[:] = [p for p in self._pending if p not in due] if line is not None else []
         for pending in sorted(due, key=lambda p: _may_be_a_patch(p.function, self.record)):
             self._function(pending)
+        return self.record
+
+    def run_at(self, lines: Iterable[int] | None) -> Record:
+        """Walk the functions around these lines, or all of them."""
+        for line in [None] if lines is None else lines:
+            self.run(line)
         return self.record
 
     def _function(self, pending: _Pending) -> None:

@@ -80,6 +80,18 @@ def run(args: argparse.Namespace) -> int:
         report.accepted = len(outcome.findings) - len(remaining)
         report.outcome = outcome._replace(findings=remaining)
 
+    if (
+        refs.repository
+        and old_ref
+        and (start := refs.commit_of(old_ref))
+        and (end := refs.commit_of(new_ref))
+    ):
+        from ..history.blame import commits_behind
+
+        report.causes = commits_behind(
+            report.outcome.findings, plugin.files, refs.repository, start, end
+        )
+
     print(
         import_module(f"..report.{args.format}", __package__).render(report, verbose=args.verbose)
     )

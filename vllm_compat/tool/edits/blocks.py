@@ -109,7 +109,7 @@ class Blocks:
         conditions = self._conditions
         if isinstance(node, ast.If):
             self._if(node)
-        elif (
+        elif (self._never_skips_the_module(node) and self._text.is_alone(node)) or (
             isinstance(node, ast.Assert)
             and conditions.verdict(node.test)
             and self._text.is_alone(node)
@@ -121,6 +121,12 @@ class Blocks:
                     conditions.simplify(child, is_test=child is getattr(node, "test", None))
             for block in blocks_of(node):
                 self.prune(block)
+
+    def _never_skips_the_module(self, node: ast.stmt) -> bool:
+        if not (isinstance(node, ast.Assign) and isinstance(mark := node.value, ast.Call)):
+            return False
+        is_mark = (last_name(node.targets[0]), last_name(mark)) == ("pytestmark", "skipif")
+        return is_mark and bool(mark.args) and self._conditions.verdict(mark.args[0]) is False
 
     def _is_always_skipped(self, node: ast.stmt) -> bool:
         """If so it is removed. Otherwise the marks that never skip it are."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from ..findings import Finding
 from .report import Report, adapter_for
+from .text import cause
 
 _LEVELS = {"break": "error", "silent": "error", "review": "notice"}
 
@@ -21,15 +23,19 @@ def annotation(level: str, title: str, path: str, line: int, message: str) -> st
     )
 
 
+def finding_annotation(finding: Finding, more: str) -> str:
+    adapter = adapter_for(finding.symbol)
+    message = finding.message + f" The adapter `{adapter}` covers this." * bool(adapter) + more
+    level, title = _LEVELS[finding.severity], f"{finding.severity}: {finding.rule}"
+    return annotation(level, title, finding.path, finding.line, message)
+
+
 def render(report: Report, *, verbose: bool) -> str:
     lines = [
         f"::error title=vllm-compat::{_data(problem)}" for problem in report.outcome.incomplete
     ]
     for finding in report.outcome.findings:
-        adapter = adapter_for(finding.symbol)
-        message = finding.message + f" The adapter `{adapter}` covers this." * bool(adapter)
-        if verbose and (diff := report.diff(finding)):
-            message += f"\n{diff}"
-        level, title = _LEVELS[finding.severity], f"{finding.severity}: {finding.rule}"
-        lines.append(annotation(level, title, finding.path, finding.line, message))
+        more = "".join(f" {cause(commit)}" for commit in report.causes.get(finding.site, ()))
+        diff = verbose and report.diff(finding)
+        lines.append(finding_annotation(finding, f"{more}\n{diff}" if diff else more))
     return "\n".join([*lines, report.summary])

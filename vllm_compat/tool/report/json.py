@@ -13,7 +13,10 @@ def entry(report: Report, finding: Finding, *, verbose: bool) -> dict[str, objec
         name: getattr(finding, name)
         for name in ("rule", "severity", "path", "line", "symbol", "message", "change")
     }
+    commits = report.causes.get(finding.site, ())
     optional = {
+        "commit": commits and commits[0].hash,
+        "pull_request": commits and commits[0].pull_request,
         "hint": finding.hint,
         "adapter": adapter_for(finding.symbol),
         "upstream": finding.bodies and f"{finding.bodies[1][0]}:{finding.bodies[1][1]}",

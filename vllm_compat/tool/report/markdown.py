@@ -45,6 +45,7 @@ def render(report: Report, *, verbose: bool) -> str:
 
 def _change(change: Change) -> Iterator[str]:
     notes = [f"{hint}." for hint in change.hints]
+    notes += [f"Since {commit.hash[:9]}, {code(commit.subject)}." for commit in change.commits]
     if change.adapter:
         notes.append(f"The adapter `{change.adapter}` covers this.")
     yield " ".join([f"**{change.severity}**: {change.title}.", *notes])

@@ -5,13 +5,17 @@ from __future__ import annotations
 import difflib
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ...outline.skeleton import decode
-from ..findings import SEVERITIES, Finding, Outcome, Severity, Span
+from ..findings import SEVERITIES, Finding, Outcome, Severity, Site, Span
 from ..sources.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from ..history.commits import Commit
 
 # Which adapter covers a symbol.
 _ADAPTERS = {
@@ -42,6 +46,7 @@ class Change(NamedTuple):
     hints: list[str]
     adapter: str | None
     sites: list[Finding]
+    commits: list[Commit]
 
 
 @dataclass
@@ -52,6 +57,8 @@ class Report:
     files_checked: int
     # How many findings the baseline holds back.
     accepted: int = 0
+    # The commits behind each finding, oldest first, where a clone has told.
+    causes: Mapping[Site, Sequence[Commit]] = field(default_factory=dict)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -65,6 +72,7 @@ class Report:
                 list(dict.fromkeys(site.hint for site in sites if site.hint)),
                 adapter_for(sites[0].symbol),
                 sites,
+                list(dict.fromkeys(c for site in sites for c in self.causes.get(site.site, ()))),
             )
             for sites in groups.values()
         ]

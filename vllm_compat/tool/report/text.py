@@ -7,9 +7,13 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ..findings import Finding
 from .report import Change, Report
+
+if TYPE_CHECKING:
+    from ..history.commits import Commit
 
 _COLOURS = {"break": "31", "silent": "33", "review": "36"}
 _INDENT = " " * 8
@@ -21,15 +25,21 @@ def printable(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def render(report: Report, *, verbose: bool) -> str:
+def cause(commit: Commit) -> str:
+    return printable(f"Since {commit.hash[:9]}: {commit.subject}")
+
+
+def blocks(report: Report, *, verbose: bool) -> list[str]:
     shown = [change for change in report.changes if verbose or change.severity != "review"]
-    blocks = [report.heading, *("\n".join(_change(report, c, verbose)) for c in shown)]
-    brief = [change for change in report.changes if change.severity == "review" and not verbose]
-    if brief:
-        blocks.append("\n".join(_one_line(change) for change in brief))
+    brief = "\n".join(_one_line(change) for change in report.changes if change not in shown)
+    return ["\n".join(_change(report, c, verbose)) for c in shown] + [brief] * bool(brief)
+
+
+def render(report: Report, *, verbose: bool) -> str:
+    brief = not verbose and any(change.severity == "review" for change in report.changes)
     footer = [printable(problem) for problem in report.outcome.incomplete]
     footer.append(report.summary + " --verbose shows upstream's diffs." * bool(brief))
-    return "\n\n".join([*blocks, "\n".join(footer)])
+    return "\n\n".join([report.heading, *blocks(report, verbose=verbose), "\n".join(footer)])
 
 
 def _label(change: Change) -> str:
@@ -44,13 +54,15 @@ def _place(site: Finding) -> str:
 
 def _one_line(change: Change) -> str:
     more = f" and {len(change.sites) - 1} more" * (len(change.sites) > 1)
-    return f"{_label(change)}{change.title}: {_place(change.sites[0])}{more}"
+    since = f" (since {change.commits[0].hash[:9]})" if change.commits else ""
+    return f"{_label(change)}{change.title}: {_place(change.sites[0])}{more}{since}"
 
 
 def _change(report: Report, change: Change, verbose: bool) -> Iterator[str]:
     rules = ", ".join(dict.fromkeys(site.rule for site in change.sites))
     yield f"{_label(change)}{change.title} [{rules}]"
     yield from (f"{_INDENT}{hint}." for hint in change.hints)
+    yield from (_INDENT + cause(commit) for commit in change.commits)
     if change.adapter:
         yield f"{_INDENT}The adapter `{change.adapter}` covers this."
     # A file's sites share a line, where they have the same to say.

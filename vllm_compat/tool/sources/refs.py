@@ -56,6 +56,16 @@ class Refs:
             + did_you_mean(ref, [*self._config.lanes, "installed"])
         )
 
+    def commit_of(self, ref: str) -> str | None:
+        """The clone's commit for a revision, a release or a lane."""
+        if self.repository is None:
+            return None
+        if ref in self._config.lanes:
+            pin = pins.parse_pin(self._config.pin_text(ref), self._config)
+            ref = pin.revision if isinstance(pin, pins.Revision) else str(pin)
+        version = pins.release_number(ref)
+        return self.repository.commit(ref) or (version and self.repository.commit(f"v{version}"))
+
     def _open_pin(self, label: str, pin: pins.Pin) -> Snapshot:
         if isinstance(pin, pins.Release):
             return open_packed(label, f"release-{pin.version}", lambda: self._download(pin.version))

@@ -22,8 +22,16 @@ class Repository:
         self._readers: dict[int, subprocess.Popen[bytes]] = {}
         self.git("rev-parse", "--git-dir")
 
-    def git(self, *args: str) -> str:
-        return git(*args, cwd=self.path)
+    def git(self, *args: str, stdin: str | None = None) -> str:
+        return git(*args, cwd=self.path, stdin=stdin)
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return not self.git("rev-list", "-1", commit, f"^{of}")
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        # Unlike `git merge-base`, this does not fail where there is none.
+        _, _, *bases = self.git("rev-parse", f"{one}...{other}").split()
+        return bases[0].removeprefix("^") if bases else None
 
     def commit(self, revision: str) -> str | None:
         """The full hash of the commit that `revision` names, if there is one."""
@@ -101,6 +109,9 @@ class CommitSnapshot(Snapshot):
 
     def read(self, path: str) -> bytes:
         return self._repository.blob(self.blobs[path])
+
+    def version_of(self, path: str) -> object:
+        return self.blobs[path]
 
     @cached_property
     def build(self) -> Build | None:

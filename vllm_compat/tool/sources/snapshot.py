@@ -45,6 +45,10 @@ class Snapshot(ABC):
     def fallback_build(self) -> Build | None:
         return None
 
+    def version_of(self, path: str) -> object:
+        """Equal in two snapshots only if the file is, where that is known without reading it."""
+        return object()
+
     def entries(self, directory: str) -> Collection[str]:
         return self._directories.get(directory, ())
 
@@ -55,7 +59,7 @@ class Snapshot(ABC):
         """
         key = f"{in_models:d}{word}"
         if key not in self.searches:
-            self.searches[key] = sorted(self._corpus(in_models).containing(word))
+            self.searches[key] = sorted(self._search(word, in_models))
         return self.searches[key]
 
     def has_word(self, word: str) -> bool:
@@ -63,7 +67,7 @@ class Snapshot(ABC):
         key = f"={word}"
         if key not in self.searches:
             whole = re.compile(rf"{word}(?<!\w{word})\b".encode())
-            paths = (p for tier in (False, True) for p in self._corpus(tier).containing(word))
+            paths = (p for tier in (False, True) for p in self._search(word, tier))
             found = (path for path in paths if whole.search(self.read(path)))
             self.searches[key] = list(itertools.islice(found, 1))
         return bool(self.searches[key])
@@ -71,6 +75,9 @@ class Snapshot(ABC):
     def prepare_to_search(self) -> None:
         for in_models in (False, True):
             self._corpus(in_models)
+
+    def _search(self, word: str, in_models: bool) -> Iterable[str]:
+        return self._corpus(in_models).containing(word)
 
     def _corpus(self, in_models: bool) -> Corpus:
         if in_models not in self._corpora:
@@ -91,6 +98,10 @@ class Snapshot(ABC):
                 if is_known:
                     break
         return directories
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def is_a_model(path: str) -> bool:

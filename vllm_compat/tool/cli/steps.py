@@ -1,0 +1,69 @@
+"""`vllm-compat steps`: walk a plugin along a range of vLLM's commits."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..._errors import CompatError
+from .options import add_format, add_paths, configuration, configured_path, plugin_files
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "A REF is a revision of --repo, a release whose tag it has, or a lane's name."
+    add_paths(parser)
+    add = parser.add_argument
+    add("--repo", type=Path, metavar="DIR", help="a clone of vLLM")
+    add(
+        "--from",
+        dest="old",
+        required=True,
+        metavar="REF",
+        help="the commit that the plugin works on",
+    )
+    add("--to", dest="new", required=True, metavar="REF", help="the commit to move to")
+    add_format(parser)
+    add("-v", "--verbose", action="store_true", help="show every site, and upstream's diffs")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..check import check
+    from ..history.causes import Causes
+    from ..history.commits import History, require_a_range
+    from ..history.lanes import Lanes
+    from ..history.steps import cut
+    from ..report.steps import StepsReport
+    from ..sources.refs import Refs
+    from ..sources.repository import CommitSnapshot
+
+    config = configuration(args)
+    plugin = plugin_files(args, config)
+    refs = Refs(config, args.repo or configured_path(config, "repo"), None)
+    repository = refs.repository
+    if repository is None:
+        raise CompatError("Name a clone of vLLM with --repo.")
+
+    def commit(ref: str) -> str:
+        if found := refs.commit_of(ref):
+            return found
+        is_shallow = repository.git("rev-parse", "--is-shallow-repository") == "true"
+        advice = (
+            "It is a shallow clone: run `git fetch --unshallow`"
+            if is_shallow
+            else "Run `git fetch --tags`"
+        )
+        raise CompatError(f"{repository.path} has no commit for {ref!r}. {advice} there.")
+
+    start, end = commit(args.old), commit(args.new)
+    require_a_range(repository, start, end)
+    history = History(repository, start, end)
+    outcome = check(history.start, CommitSnapshot(end, repository, end), plugin)
+    steps = cut(history, Causes(history, plugin.files).of_everything(outcome.findings))
+    report = StepsReport(
+        history, steps, Lanes(config, repository), outcome.incomplete, args.verbose
+    )
+    print(report.render(args.format))
+    for problem in outcome.incomplete:
+        print(f"vllm-compat: {problem}", file=sys.stderr)
+    return outcome.exit_status

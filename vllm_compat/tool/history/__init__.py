@@ -1,0 +1,1 @@
+"""Questions about a range of vLLM's commits."""

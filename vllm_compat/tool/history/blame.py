@@ -1,0 +1,29 @@
+"""Names the commits behind the findings of `check`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..findings import Finding, Site
+from ..sources.plugin_files import PluginFile
+from ..sources.repository import Repository
+from .causes import Causes
+from .commits import Commit, History
+
+
+def commits_behind(
+    findings: Sequence[Finding],
+    files: Sequence[PluginFile],
+    repository: Repository,
+    old: str,
+    new: str,
+) -> dict[Site, list[Commit]]:
+    """The search starts where the two parted, as a release's branch does from main."""
+    start = repository.merge_base(old, new)
+    if start is None or start == new or not findings:
+        return {}
+    history = History(repository, start, new)
+    commits: dict[Site, list[Commit]] = {}
+    for caused in sorted(Causes(history, files).of(findings), key=lambda each: each.state):
+        commits.setdefault(caused.finding.site, []).append(history.mainline[caused.state - 1])
+    return commits

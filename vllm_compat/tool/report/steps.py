@@ -1,0 +1,141 @@
+"""A walk along vLLM's commits, in each format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ..findings import Finding, Outcome
+from ..history.commits import Commit, History
+from ..history.lanes import Lanes
+from ..history.steps import Step, Undone
+from . import text
+from .github import finding_annotation
+from .json import entry
+from .markdown import code
+from .report import Report, counted
+from .text import printable
+
+_MAX_IN_A_CELL = 6
+
+
+@dataclass
+class StepsReport:
+    history: History
+    steps: list[Step]
+    lanes: Lanes
+    incomplete: list[str]
+    verbose: bool
+
+    def render(self, form: str) -> str:
+        views = {
+            "text": self._text,
+            "markdown": self._markdown,
+            "github": self._github,
+            "json": self._json,
+        }
+        return "\n".join(views[form]())
+
+    @property
+    def summary(self) -> str:
+        busy = [step for step in self.steps if step.findings]
+        broken = sum(step.findings[0].severity != "review" for step in busy)
+        commits, steps = (
+            counted(len(self.history.commits), "commit"),
+            counted(len(self.steps), "step"),
+        )
+        return "Incomplete. " * bool(self.incomplete) + (
+            f"{commits} in {steps}: {broken} to adapt to, and {len(busy) - broken} to read."
+        )
+
+    def _report(self, step: Step) -> Report:
+        old, new = (self.history.state(state) for state in (step.state - 1, step.state))
+        return Report(Outcome(step.findings, []), old, new, 0)
+
+    def _text(self) -> Iterator[str]:
+        for number, step in enumerate(self.steps, 1):
+            count = counted(len(step.commits), "commit")
+            what = (
+                printable(step.commits[-1].subject) if step.findings else f"{count}, nothing to do"
+            )
+            yield f"Step {number}  {_range(step)}  {what}"
+            if step.findings:
+                yield from text.blocks(self._report(step), verbose=self.verbose)
+            yield from (printable(f"undone  {_undone(each)}") for each in step.undone)
+            yield ""
+        yield self.summary
+
+    def _markdown(self) -> Iterator[str]:
+        yield from (self.summary, "", *(f"- {code(problem)}\n" for problem in self.incomplete))
+        yield "| Step | Range | Commits | Plugin files and symbols | Upstream cause | Lanes |"
+        yield "|---|---|---|---|---|---|"
+        for number, step in enumerate(self.steps, 1):
+            last = step.commits[-1]
+            sites = list(dict.fromkeys(map(_site, step.findings)))
+            sites += [f"Undone: {code(_undone(each))}" for each in step.undone]
+            hidden = 0 if self.verbose else max(0, len(sites) - _MAX_IN_A_CELL)
+            shown = [*sites[: len(sites) - hidden], *[f"and {hidden} more"] * bool(hidden)]
+            cause = [_link(last), code(last.subject)] if step.findings else []
+            lanes = self.lanes.having(last.hash) if step.findings else []
+            cells = (
+                str(number),
+                code(_range(step)),
+                str(len(step.commits)),
+                "<br>".join(shown) or "Nothing to do",
+                " ".join(filter(None, cause)),
+                ", ".join(map(code, lanes)),
+            )
+            yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+    def _github(self) -> Iterator[str]:
+        for step in self.steps:
+            yield from (
+                finding_annotation(f, f" {text.cause(step.commits[-1])}") for f in step.findings
+            )
+        yield self.summary
+
+    def _json(self) -> Iterator[str]:
+        document = {"steps": list(map(self._entry, self.steps)), "incomplete": self.incomplete}
+        yield json.dumps(document, indent=2)
+
+    def _entry(self, step: Step) -> dict[str, object]:
+        def entries(findings: Sequence[Finding], commit: Commit) -> list[dict[str, object]]:
+            report = self._report(step)
+            report.causes = {finding.site: [commit] for finding in findings}
+            return [entry(report, finding, verbose=self.verbose) for finding in findings]
+
+        last = step.commits[-1]
+        return {
+            "commits": [commit.hash for commit in step.commits],
+            "findings": entries(step.findings, last) if step.findings else [],
+            "undone": [
+                entries([each.finding._replace(bodies=None)], each.commit)[0]
+                | {"undone_by": each.by.hash}
+                for each in step.undone
+            ],
+            "lanes": self.lanes.having(last.hash) if step.findings else [],
+        }
+
+
+def _range(step: Step) -> str:
+    first, last = step.commits[0].hash[:9], step.commits[-1].hash[:9]
+    return last if first == last else f"{first}^..{last}"
+
+
+def _site(finding: Finding) -> str:
+    symbol = ".".join(finding.symbol.split(".")[-2:])
+    return f"**{finding.severity}** {code(finding.path)} {code(symbol)}"
+
+
+def _link(commit: Commit) -> str:
+    """GitHub turns this form into a link."""
+    return f"vllm-project/vllm#{commit.pull_request}" if commit.pull_request else ""
+
+
+def _undone(each: Undone) -> str:
+    finding = each.finding
+    return (
+        f"{finding.change} in {each.commit.hash[:9]}, but {each.by.hash[:9]} undoes that: "
+        f"{finding.path}:{finding.line}"
+    )
