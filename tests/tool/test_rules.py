@@ -130,6 +130,7 @@ SCENARIOS = {
         -    def typed(self, x: int) -> None: ...
         +    def typed(self, x: int | str) -> bool: ...
         +    def fresh(self, a): ...
+            def steady(self, a=0, b=0): ...
         class Middle(Base): ...
         == vllm/core.py
         from vllm.a import Base
@@ -138,6 +139,8 @@ SCENARIOS = {
         +    base.called(True)
         -    base.fewer(1, 2)
         +    base.fewer(1)
+        -    base.steady(a=1)
+        +    base.steady(a=1, b=2)
         == plugin/a.py
         from vllm.a import Middle
         class Narrow(Middle):
@@ -145,6 +148,7 @@ SCENARIOS = {
             def uncalled(self): ...  #> review override-signature No call in vLLM
             def fewer(self, a, b): ...  #> break override-signature no longer takes `b`
             def fresh(self, a, b): ...  #> review override-signature is new
+            def steady(self): ...  #> break override-signature vLLM now passes `b`
         class Typed(Middle):
             def typed(self, x):  #> review parameter-type str #> review result-shape `bool`
                 print(x)

@@ -47,4 +47,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except Exception:  # noqa: BLE001
+        # Python's own status for this is 1, which would read as "something to fix".
+        import traceback
+
+        traceback.print_exc()
+        return 2
     return status

@@ -15,7 +15,7 @@ from ..findings import Finding
 RULE = "copied-line"
 # Without their spaces, a line and its neighbours must be this long to show a copy.
 _LEAST_LINE = 12
-_LEAST_PASSAGE = 70
+_LEAST_PASSAGE = 55
 
 
 class Squeezed:

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ...outline import Class, Function, Signature
-from ..analysis.binding import Arguments, bind
+from ...outline import Class, Function, Module, Signature
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
-from ..findings import Finding, Severity
-from ._call_sites import calls_named, passed_indirectly, reaches
+from ..findings import Finding
 from ._calls import callee_names
+from ._proofs import find_proofs
 from ._replacements import Replacement, replacement
 
 USES = (MethodUse, MemberUse)
@@ -27,24 +26,27 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
     if found is None or found.new.is_property or found.function.is_property:
         return
     found = _behind_dispatch(found, comparison)
-    if found.old is found.new and comparison.ran_before(use):
-        return
     own, now = _as_called(found.function, found), _as_called(found.new, found)
     mismatches = _mismatches(own, now)
     if not mismatches:
         return
     was = _as_called(found.old, found) if found.old and comparison.ran_before(use) else None
-    mismatches = [m for m in mismatches if was is None or m not in _mismatches(own, was)]
+    known = [m for m in mismatches if was and m in _mismatches(own, was)]
+    mismatches = [m for m in mismatches if m not in known]
+    if was and known and found.name != "__init__":
+        yield from _newly_passed(
+            use, comparison, found, own, {n for kind, n in known if kind == "new"}
+        )
+    if not mismatches:
+        return
     constructed = _constructed_by_vllm(found, comparison.new)
     if found.name == "__init__" and not constructed and not (was and own.names == was.names):
-        return
-    if not mismatches:
         return
     symbol, label = callee_names(comparison.new, found.new)
     names = {name for _, name in mismatches}
     # A stub that only raises did so before.
     is_a_stub = found.function.words[:1] == ["raise"]
-    proofs = {} if is_a_stub else _proofs(found, constructed, comparison.new, own, now, names)
+    proofs = {} if is_a_stub else find_proofs(found, constructed, comparison.new, own, now, names)
     if comparison.old and not (found.old or proofs) and comparison.ran_before(use):
         detail = "This method now overrides it, and takes other parameters"
         yield comparison.finding(
@@ -70,6 +72,34 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
             f"See the call at {site}" if site else "No call in vLLM was found that this would fail"
         )
         change, detail = f"`{label}` {verb} `{name}`", f"This {what} {cannot[kind]}. {proof}"
+        yield comparison.finding(use, severity, f"{symbol}.{name}", change, detail, line=found.line)
+
+
+def _newly_passed(
+    use: MethodUse | MemberUse,
+    comparison: Comparison,
+    found: Replacement,
+    own: Signature,
+    names: set[str],
+) -> Iterator[Finding]:
+    """Parameters that it never could take, and that vLLM has begun to pass."""
+    old, new = comparison.old, comparison.new
+    if not (names and old and found.old) or found.function.words[:1] == ["raise"]:
+        return
+    proofs = find_proofs(found, [], new, own, _as_called(found.new, found), names)
+    home = old.counterpart(found.home) if proofs else None
+    if not isinstance(home, (Module, Class)):
+        return
+    then = found._replace(home=home, new=found.old)
+    passed_before = find_proofs(then, [], old, own, _as_called(found.old, found), set(proofs))
+    symbol, label = callee_names(new, found.new)
+    for name in sorted(proofs.keys() - passed_before.keys()):
+        place, severity = proofs[name]
+        what = "patch" if found.is_patch else "override"
+        change, detail = (
+            f"vLLM now passes `{name}` to `{label}`",
+            f"This {what} cannot take it. See the call at {place}",
+        )
         yield comparison.finding(use, severity, f"{symbol}.{name}", change, detail, line=found.line)
 
 
@@ -140,52 +170,3 @@ def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
             ):
                 return [base]
     return []
-
-
-def _proofs(
-    found: Replacement,
-    constructed: list[Class],
-    side: Side,
-    own: Signature,
-    now: Signature,
-    names: set[str],
-) -> dict[str, tuple[str, Severity]]:
-    """For each parameter, a call in vLLM that shows its mismatch."""
-    if found.name.startswith("__") and not constructed:
-        return {}
-    target: Function | Class = constructed[0] if constructed else found.new
-    proofs: dict[str, tuple[str, Severity]] = {}
-
-    def shown_by(arguments: Arguments) -> dict[str, Severity]:
-        if bind(arguments, now):
-            return {}
-        mine, theirs = (
-            arguments.parameters_filled(s)[: len(arguments.positional)] for s in (own, now)
-        )
-        failing = {p.name for p in bind(arguments, own)}
-        shown: dict[str, Severity] = dict.fromkeys(failing, "break")
-        if any(name.isdigit() for name in failing):
-            shown |= dict.fromkeys((name for name in theirs if name not in own.names), "break")
-        for got, meant in zip(mine, theirs, strict=False):
-            if got != meant and (got in now.names or meant in own.names):
-                shown |= dict.fromkeys(
-                    {got, meant} - shown.keys(), "break" if failing else "silent"
-                )
-        return {name: severity for name, severity in shown.items() if name in names - proofs.keys()}
-
-    guesses: dict[str, tuple[str, Severity]] = {}
-    called = target.name if constructed else found.name
-    for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a))):
-        lands = reaches(side, site, found.home, target)
-        shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
-        if lands:
-            proofs |= shown
-        elif lands is None and (arguments.keywords or "_" in called.strip("_")):
-            # Its receiver is unknown, but both its name and its arguments are this method's.
-            guesses = shown | guesses
-        if proofs.keys() == names:
-            break
-    for name in sorted(names.intersection(now.names) - {*own.names, *proofs, *guesses}):
-        if not own.more_keywords and (place := passed_indirectly(side, found.home, target, name)):
-            proofs[name] = place, "break"
-    return guesses | proofs

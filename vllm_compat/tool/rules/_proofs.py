@@ -1,0 +1,59 @@
+"""Calls in vLLM that show that a replacement cannot take a parameter."""
+
+from __future__ import annotations
+
+from ...outline import Class, Function, Signature
+from ..analysis.binding import Arguments, bind
+from ..analysis.side import Side
+from ..findings import Severity
+from ._call_sites import calls_named, passed_indirectly, reaches
+from ._replacements import Replacement
+
+
+def find_proofs(
+    found: Replacement,
+    constructed: list[Class],
+    side: Side,
+    own: Signature,
+    now: Signature,
+    names: set[str],
+) -> dict[str, tuple[str, Severity]]:
+    """For each parameter, a call in vLLM that shows its mismatch."""
+    if found.name.startswith("__") and not constructed:
+        return {}
+    target: Function | Class = constructed[0] if constructed else found.new
+    proofs: dict[str, tuple[str, Severity]] = {}
+
+    def shown_by(arguments: Arguments) -> dict[str, Severity]:
+        if bind(arguments, now):
+            return {}
+        mine, theirs = (
+            arguments.parameters_filled(s)[: len(arguments.positional)] for s in (own, now)
+        )
+        failing = {p.name for p in bind(arguments, own)}
+        shown: dict[str, Severity] = dict.fromkeys(failing, "break")
+        if any(name.isdigit() for name in failing):
+            shown |= dict.fromkeys((name for name in theirs if name not in own.names), "break")
+        for got, meant in zip(mine, theirs, strict=False):
+            if got != meant and (got in now.names or meant in own.names):
+                shown |= dict.fromkeys(
+                    {got, meant} - shown.keys(), "break" if failing else "silent"
+                )
+        return {name: severity for name, severity in shown.items() if name in names - proofs.keys()}
+
+    guesses: dict[str, tuple[str, Severity]] = {}
+    called = target.name if constructed else found.name
+    for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a))):
+        lands = reaches(side, site, found.home, target)
+        shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
+        if lands:
+            proofs |= shown
+        elif lands is None and (arguments.keywords or "_" in called.strip("_")):
+            # Its receiver is unknown, but both its name and its arguments are this method's.
+            guesses = shown | guesses
+        if proofs.keys() == names:
+            break
+    for name in sorted(names.intersection(now.names) - {*own.names, *proofs, *guesses}):
+        if not own.more_keywords and (place := passed_indirectly(side, found.home, target, name)):
+            proofs[name] = place, "break"
+    return guesses | proofs
