@@ -366,6 +366,23 @@ SCENARIOS = {
                     options["other"] = 1
                 return first, make(tokens, **options)  #> silent copied-body `rope`
     """,
+    "a class that the platform names in a string": """
+        == vllm/a.py
+        class Communicator:
+        -    def __init__(self, group, device, name=""): ...
+        +    def __init__(self, group, device, name="", all2all=False): ...
+        def start(platform):
+            communicator_cls = resolve(platform.communicator())
+        -    communicator_cls(group=1, device=2)
+        +    communicator_cls(group=1, device=2, all2all=True)
+        == plugin/a.py
+        from vllm.a import Communicator
+        class Mine(Communicator):
+            def __init__(self, group, device):  #> break override-signature vllm/a.py:5
+                super().__init__(group, device)
+        def communicator():
+            return "plugin.a.Mine"
+    """,
     "an override for each era": """
         == vllm/a.py
         class Worker:

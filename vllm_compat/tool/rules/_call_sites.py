@@ -6,16 +6,19 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
-from ...outline import Class, Function, Module
+from ...outline import Class, Function, Module, Signature
 from ...outline.skeleton import BRACKETS, SourceError, parse
-from ...outline.syntax import dotted
-from ..analysis.binding import Arguments
+from ...outline.syntax import dotted, last_name
+from ..analysis.binding import Arguments, bind
 from ..analysis.frames import LazyFrame
 from ..analysis.mentions import Mention, mentions
 from ..analysis.search import class_of, upstream_modules
 from ..analysis.side import Side, is_upstream
 from ..analysis.values import Super
 from ._inherited import can_run, is_replaced_everywhere
+
+_CLASS_CALL = re.compile(r"(?:cls|_class)\(")
+_LEAST_KEYWORDS = 3
 
 
 def calls_named(
@@ -56,6 +59,21 @@ def passed_indirectly(
                         site = Mention(node.func, node, module, function)
                         if reaches(side, site, home, target):
                             return site.place
+    return None
+
+
+def passed_to_a_class_in_a_variable(
+    side: Side, target: Class, signature: Signature, keyword: str
+) -> str | None:
+    """The place of a call such as `worker_cls(...)` that passes it, and fits only `signature`."""
+    for module in upstream_modules(side, f"{keyword}=", target.module.path):
+        for mention in mentions(module, keyword) if _CLASS_CALL.search(module.text) else ():
+            call = mention.parent
+            if isinstance(mention.node, ast.keyword) and isinstance(call, ast.Call):
+                arguments = Arguments.written_in(call)
+                fits = len(arguments.keywords) >= _LEAST_KEYWORDS and not bind(arguments, signature)
+                if fits and _CLASS_CALL.search(f"{last_name(call.func)}("):
+                    return f"{module.path}:{call.lineno}"
     return None
 
 

@@ -6,7 +6,7 @@ from ...outline import Class, Function, Signature
 from ..analysis.binding import Arguments, bind
 from ..analysis.side import Side
 from ..findings import Severity
-from ._call_sites import calls_named, passed_indirectly, reaches
+from ._call_sites import calls_named, passed_indirectly, passed_to_a_class_in_a_variable, reaches
 from ._replacements import Replacement
 
 
@@ -54,6 +54,11 @@ def find_proofs(
         if proofs.keys() == names:
             break
     for name in sorted(names.intersection(now.names) - {*own.names, *proofs, *guesses}):
-        if not own.more_keywords and (place := passed_indirectly(side, found.home, target, name)):
+        if own.more_keywords:
+            break
+        place = passed_indirectly(side, found.home, target, name)
+        if not place and isinstance(target, Class) and not found.is_patch:
+            place = passed_to_a_class_in_a_variable(side, target, now, name)
+        if place:
             proofs[name] = place, "break"
     return guesses | proofs

@@ -159,7 +159,11 @@ def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
     if found.is_patch:
         return [home]
     bases = [base for base in side.classes(home) if is_upstream(base)]
+    # As a platform names its worker, scheduler or communicator.
+    in_a_string = re.compile(rf"""[.:]{home.name}["']""")
     for module in side.plugin.containing(home.name):
+        if in_a_string.search(module.text):
+            return bases[:1]
         for base in bases:
             # In a table or call for register_oot, or patched over the name.
             replaces = rf"""(?:["']{base.name}["']\]?\s*[:=,]|\.{base.name}\s*=)\s*{home.name}\b"""
