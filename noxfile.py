@@ -67,10 +67,11 @@ def reported(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
-def benchmark_check(session: nox.Session) -> None:
-    """`check` beside ty. Give it: PLUGIN OLD_VLLM NEW_VLLM ENVIRONMENT."""
+def benchmark_tool(session: nox.Session) -> None:
+    """Run benchmarks/check.py or history.py: `nox -s benchmark_tool -- check --help`."""
     install(session, "--compile-bytecode", "--reinstall", ".[cli]", "psutil", "ty")
-    session.run("python", "-m", "benchmarks.check", *session.posargs)
+    name, *args = session.posargs or ["check", "--help"]
+    session.run("python", "-m", f"benchmarks.{name}", *args)
 
 
 @nox.session(python=False, default=False)

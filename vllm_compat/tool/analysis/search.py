@@ -13,8 +13,13 @@ from .side import Side
 from .values import Instance, Subclass, Super, Value
 
 
-def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
-    """vLLM's modules that contain `word`, those closest to the path `near` first."""
+def upstream_modules(
+    side: Side, word: str, near: str = "", *, only_its_kind: bool = False
+) -> Iterator[Module]:
+    """vLLM's modules that contain `word`, those closest to the path `near` first.
+
+    `only_its_kind` leaves the models out, unless `near` is one.
+    """
     folders = near.split("/")
 
     def distance(path: str) -> int:
@@ -24,7 +29,9 @@ def upstream_modules(side: Side, word: str, near: str = "") -> Iterator[Module]:
     home = module_at(side, near) if near.endswith(".py") else None
     if home and word.encode() in home.source:
         yield home
-    for in_models in (is_a_model(near), not is_a_model(near)):
+    for in_models in (
+        (True, False) if is_a_model(near) else (False,) if only_its_kind else (False, True)
+    ):
         for path in sorted(side.snapshot.containing(word, in_models=in_models), key=distance):
             if path != near and (module := module_at(side, path)):
                 yield module

@@ -119,7 +119,7 @@ def moved_to(old: Side | None, new: Side, source: str, name: str) -> list[str]:
         rf"|(?<=^{name})\s*[:=])"
     )
     places = []
-    for module in upstream_modules(new, name, source.replace(".", "/")):
+    for module in upstream_modules(new, name, source.replace(".", "/"), only_its_kind=True):
         if defines.search(module.text):
             was = old and old.module(module.name)
             if not (isinstance(was, Module) and defines.search(was.text)):

@@ -158,9 +158,10 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
             return "The plugin sets it elsewhere"
     near = upstream_home(new, cls).module.path  # type: ignore[union-attr]
     if is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls):
-        related = [
-            m for m in search.upstream_modules(new, name, near) if not had_it or cls.name in m.text
-        ]
+        needle = cls.name.encode()
+        related = (
+            m for m in search.upstream_modules(new, name, near) if not had_it or needle in m.source
+        )
         if heir := search.subclass_with(new, related, cls, name):
             return f"Only subclasses such as `{short_name(heir)}` have it"
     if not had_it:

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 import stringzilla
 
 # Small enough to stay in the processor's cache between being read and being searched.
-_CHUNK_BYTES = 256 << 10
+_CHUNK_BYTES = 512 << 10
 
 
 class Corpus:
