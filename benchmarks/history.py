@@ -6,6 +6,7 @@ import argparse
 import os
 import shutil
 import statistics
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -33,7 +34,9 @@ def main() -> None:
         os.chdir(folder)
         os.environ["VLLM_COMPAT_CACHE"] = "cache"
         for side, commit in (("old", args.old), ("new", args.new)):
-            seconds(["git", "-C", repo, "archive", f"--output={folder}/{side}.tar", commit, "vllm"])
+            subprocess.check_call(
+                ["git", "-C", repo, "archive", f"--output={folder}/{side}.tar", commit, "vllm"]
+            )
             shutil.unpack_archive(f"{side}.tar", side)
         commands: dict[str, list[str]] = {
             "check": ["vllm-compat", "check", "plugin", "--from=old", "--to=new"],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Callable, Iterator
 
@@ -22,21 +23,32 @@ _LEAST_KEYWORDS = 3
 
 
 def calls_named(
-    side: Side, target: Function | Class, is_wanted: Callable[[Arguments], bool]
+    side: Side,
+    target: Function | Class,
+    is_wanted: Callable[[Arguments], bool],
+    unless_in: Side | None,
 ) -> Iterator[tuple[Mention, Arguments]]:
-    """Each call of the target's name whose arguments are wanted.
+    """Each call of the target's name whose arguments are wanted, less those that `unless_in` has too.
 
     A call's own text is parsed first, which spares parsing the files of all the others.
     """
     name = target.name
     # A Triton kernel is launched as `kernel[grid](...)`.
     opens = "[" if isinstance(target, Function) and "jit" in target.decorators else "("
-    called = re.compile(rf"{name}(?<!\w{name})(?<!def {name})(?<!class {name})(?=\{opens})")
-    for module in upstream_modules(side, name + opens, target.module.path):
-        text = module.text
+    is_a_method = isinstance(target, Function) and target.owner is not None
+    before = rf"(?<=\.{name})" if is_a_method else rf"(?<!\w{name})(?<!def {name})(?<!class {name})"
+    called = re.compile(rf"{name}{before}(?=\{opens})")
+    for module in upstream_modules(side, "." * is_a_method + name + opens, target.module.path):
+        text, twin = module.text, unless_in and unless_in.module(module.name)
         for match in called.finditer(text):
             grid = BRACKETS.match(text, match.end()) if opens == "[" else None
-            arguments = _arguments_at(text, (grid or match).end(), module.path)
+            brackets = BRACKETS.match(text, (grid or match).end())
+            if brackets is None or (
+                isinstance(twin, Module)
+                and text[match.start() : brackets.end()].encode() in twin.source
+            ):
+                continue
+            arguments = _arguments_in(brackets[0])
             if arguments and is_wanted(arguments):
                 line = text.count("\n", 0, match.start()) + 1
                 for mention in mentions(module, name, [line]):
@@ -85,10 +97,10 @@ def _may_pass(call: ast.Call, function: Function, keyword: str) -> bool:
     return keyword in arguments.keywords or (arguments.has_more_keywords and bool(is_a_key))
 
 
-def _arguments_at(text: str, position: int, path: str) -> Arguments | None:
-    brackets = BRACKETS.match(text, position)
+@functools.lru_cache(maxsize=2048)
+def _arguments_in(brackets: str) -> Arguments | None:
     try:
-        (statement,) = parse(f"f{brackets[0]}", path).body if brackets else (None,)
+        (statement,) = parse(f"f{brackets}", "a call").body
     except SourceError:
         # Prose in a comment or docstring.
         return None

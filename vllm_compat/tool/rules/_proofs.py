@@ -17,6 +17,7 @@ def find_proofs(
     own: Signature,
     now: Signature,
     names: set[str],
+    unless_in: Side | None = None,
 ) -> dict[str, tuple[str, Severity]]:
     """For each parameter, a call in vLLM that shows its mismatch."""
     if found.name.startswith("__") and not constructed:
@@ -42,8 +43,8 @@ def find_proofs(
         return {name: severity for name, severity in shown.items() if name in names - proofs.keys()}
 
     guesses: dict[str, tuple[str, Severity]] = {}
-    called = target.name if constructed else found.name
-    for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a))):
+    called = target.name
+    for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a)), unless_in):
         lands = reaches(side, site, found.home, target)
         shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
         if lands:

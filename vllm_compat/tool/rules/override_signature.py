@@ -86,7 +86,7 @@ def _newly_passed(
     old, new = comparison.old, comparison.new
     if not (names and old and found.old) or found.function.words[:1] == ["raise"]:
         return
-    proofs = find_proofs(found, [], new, own, _as_called(found.new, found), names)
+    proofs = find_proofs(found, [], new, own, _as_called(found.new, found), names, unless_in=old)
     home = old.counterpart(found.home) if proofs else None
     if not isinstance(home, (Module, Class)):
         return
