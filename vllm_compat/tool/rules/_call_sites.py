@@ -28,7 +28,7 @@ def calls_named(
     is_wanted: Callable[[Arguments], bool],
     unless_in: Side | None,
 ) -> Iterator[tuple[Mention, Arguments]]:
-    """Each call of the target's name whose arguments are wanted, less those that `unless_in` has too.
+    """Calls of the target's name whose arguments are wanted, less those that `unless_in` has.
 
     A call's own text is parsed first, which spares parsing the files of all the others.
     """
@@ -36,7 +36,8 @@ def calls_named(
     # A Triton kernel is launched as `kernel[grid](...)`.
     opens = "[" if isinstance(target, Function) and "jit" in target.decorators else "("
     is_a_method = isinstance(target, Function) and target.owner is not None
-    before = rf"(?<=\.{name})" if is_a_method else rf"(?<!\w{name})(?<!def {name})(?<!class {name})"
+    is_bare = rf"(?<!\w{name})(?<!def {name})(?<!class {name})"
+    before = rf"(?<=\.{name})" if is_a_method else is_bare
     called = re.compile(rf"{name}{before}(?=\{opens})")
     for module in upstream_modules(side, "." * is_a_method + name + opens, target.module.path):
         text, twin = module.text, unless_in and unless_in.module(module.name)
