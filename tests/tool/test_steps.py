@@ -106,6 +106,20 @@ def test_what_is_undone_asks_for_no_work(upstream, steps):
     assert f"but {mended[:9]} undoes that" in steps().out
 
 
+def test_a_lasting_change_of_the_body_keeps_no_break_alive(upstream, steps):
+    scheduler = upstream.path / "vllm/scheduler.py"
+    upstream.change(rule="True")
+    scheduler.write_text(scheduler.read_text().replace("self, layer", "self, layer, more"))
+    scheduler.write_text(scheduler.read_text().replace("self.hook(", "self.can_replace(1, 2"))
+    commit(upstream.path)
+    upstream.change()
+
+    found = steps("--format=json").json["steps"]
+
+    assert {f["severity"] for step in found for f in step["findings"]} == {"review"}
+    assert [f["rule"] for f in found[-1]["undone"]] == ["override-signature"]
+
+
 def test_a_break_that_comes_back_belongs_to_its_return(upstream, steps):
     first, mended, again = (upstream.change(**fields) for fields in (BREAKS, MENDS, BREAKS))
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...outline import Function, Module
 from ...outline.syntax import dotted, last_name
-from . import attributes, calls, guards, narrowing
+from . import attributes, calls, guards, narrowing, operators
 from .meanings import attribute_value, global_value, result_of
 from .side import Side
 from .uses import Record, Setting, StringUse, UnpackUse, Use
@@ -88,17 +88,17 @@ class Evaluator(ABC):
         elif kind is ast.Constant:
             self.string(node, "")
         elif kind is ast.BinOp:
-            self._visit_pieces(node.left, node.right)  # type: ignore[attr-defined]
+            self.visit_pieces(node.left, node.right)  # type: ignore[attr-defined]
         elif kind is ast.Subscript:
-            self._visit_pieces(node.value, node.slice)  # type: ignore[attr-defined]
+            self.visit_pieces(node.value, node.slice)  # type: ignore[attr-defined]
         elif kind is ast.JoinedStr:
-            self._visit_pieces(*node.values)  # type: ignore[attr-defined]
+            self.visit_pieces(*node.values)  # type: ignore[attr-defined]
         elif kind in _NEED_VALUES:
             _VALUES[kind](self, node)
         else:
             self.visit_children(node)
 
-    def _visit_pieces(self, *nodes: ast.expr) -> None:
+    def visit_pieces(self, *nodes: ast.expr) -> None:
         """A constant among them is a key or a piece of a string, which names nothing."""
         for node in nodes:
             if type(node) not in _PLAIN:
@@ -216,7 +216,7 @@ class Evaluator(ABC):
     def _subscript(self, node: ast.Subscript) -> Value:
         container = self.value(node.value)
         if container is ANY:
-            self._visit_pieces(node.slice)
+            self.visit_pieces(node.slice)
             return ANY
         index = self.value_in(node.slice, "load")
         return union(self._item(atom, node.slice, index) for atom in container)
@@ -328,46 +328,6 @@ class Evaluator(ABC):
         self.env, self.setting = outer, setting
         return union(values)
 
-    def _unary(self, node: ast.UnaryOp) -> Value:
-        value = self.value(node.operand)
-        if isinstance(node.op, ast.Not):
-            return guards.fold(lambda operand: not operand, value)
-        return guards.fold(lambda n: -n, value) if isinstance(node.op, ast.USub) else ANY
-
-    def _compare(self, node: ast.Compare) -> Value:
-        values = [self._compared(operand) for operand in (node.left, *node.comparators)]
-        if ANY in values and not any(UNSURE in value for value in values):
-            return ANY
-        answers = [
-            guards.compare(*step) for step in zip(node.ops, values, values[1:], strict=False)
-        ]
-        return guards.fold(lambda *each: all(each), *answers)
-
-    def _compared(self, node: ast.expr) -> Value:
-        if isinstance(node, (ast.List, ast.Set, ast.Tuple)):
-            return (Row(tuple(self.value_in(item, "compare") for item in node.elts)),)
-        return self.value_in(node, "compare")
-
-    def _binary(self, node: ast.BinOp) -> Value:
-        if not isinstance(node.op, ast.Add):
-            self._visit_pieces(node.left, node.right)
-            return ANY
-        left, right = self.value_in(node.left, "part"), self.value_in(node.right, "part")
-        if left is ANY:
-            return ANY
-        if isinstance(left[0], Items):
-            return (Items(union([elements(left), elements(right)])),)
-        return guards.fold(lambda a, b: a + b, left, right)
-
-    def _formatted(self, node: ast.JoinedStr) -> Value:
-        parts = [
-            self.value(part.value)
-            if isinstance(part, ast.FormattedValue)
-            else self.value_in(part, "part")
-            for part in node.values
-        ]
-        return guards.fold(lambda *each: "".join(each), *parts)
-
     def _walrus(self, node: ast.NamedExpr) -> Value:
         value = self.value(node.value)
         self.assign(node.target, value)
@@ -394,10 +354,10 @@ _VALUES: dict[type, Callable[[Evaluator, Any], Value]] = {
     ast.Lambda: Evaluator._lambda,
     ast.IfExp: Evaluator._conditional,
     ast.BoolOp: Evaluator._boolean,
-    ast.UnaryOp: Evaluator._unary,
-    ast.Compare: Evaluator._compare,
-    ast.BinOp: Evaluator._binary,
-    ast.JoinedStr: Evaluator._formatted,
+    ast.UnaryOp: operators.unary,
+    ast.Compare: operators.compare,
+    ast.BinOp: operators.binary,
+    ast.JoinedStr: operators.formatted,
     ast.NamedExpr: Evaluator._walrus,
 }
 # These bind names, rule branches out, or give their strings a meaning.

@@ -22,6 +22,7 @@ _BUILT = re.compile(
     r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
 )
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
+_MAX_PARSED_CHARACTERS = 700_000
 # By path and content.
 SharedModules = dict[tuple[str, bytes], Module]
 
@@ -55,8 +56,11 @@ class Side(Tree):
         self._plugin_classes.clear()
 
     def forget_bodies(self) -> None:
-        for module in self._modules.values():
-            if isinstance(module, Module) and module.parsed:
+        """Only once there are many: neighbouring files ask for the same ones again."""
+        modules = [m for m in self._modules.values() if isinstance(m, Module) and m.parsed]
+        parsed = (function.span for module in modules for function in module.parsed)
+        if sum(span.end - span.start for span in parsed) > _MAX_PARSED_CHARACTERS:
+            for module in modules:
                 module.forget_bodies()
 
     def paths_read(self) -> set[str]:

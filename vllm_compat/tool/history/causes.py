@@ -62,10 +62,12 @@ class Causes:
         checked = dict.fromkeys(path for path, file in self._files.items() if file.is_checked)
         lasting, passing = [], []
         for caused in self._scan(checked, with_copies=True):
-            is_lasting = any(_is_related(caused.finding, final) for final in findings)
+            is_mild = caused.finding.severity == "review"
+            finals = (final for final in findings if is_mild or final.severity != "review")
+            is_lasting = any(_is_related(caused.finding, final) for final in finals)
             if is_lasting or self._is_a_lasting_copy(caused):
                 lasting.append(caused)
-            elif caused.finding.severity != "review":
+            elif not is_mild:
                 passing.append(caused)
         last = {c.finding.site: c.state for c in sorted(lasting, key=lambda c: c.state)}
         passing += [

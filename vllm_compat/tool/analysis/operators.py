@@ -1,0 +1,55 @@
+"""Evaluates operators and f-strings, of which guards and dotted names are made."""
+
+from __future__ import annotations
+
+import ast
+from typing import TYPE_CHECKING
+
+from . import guards
+from .values import ANY, UNSURE, Items, Row, Value, elements, union
+
+if TYPE_CHECKING:
+    from .expressions import Evaluator
+
+
+def unary(evaluator: Evaluator, node: ast.UnaryOp) -> Value:
+    value = evaluator.value(node.operand)
+    if isinstance(node.op, ast.Not):
+        return guards.fold(lambda operand: not operand, value)
+    return guards.fold(lambda n: -n, value) if isinstance(node.op, ast.USub) else ANY
+
+
+def compare(evaluator: Evaluator, node: ast.Compare) -> Value:
+    values = [_compared(evaluator, operand) for operand in (node.left, *node.comparators)]
+    if ANY in values and not any(UNSURE in value for value in values):
+        return ANY
+    answers = [guards.compare(*step) for step in zip(node.ops, values, values[1:], strict=False)]
+    return guards.fold(lambda *each: all(each), *answers)
+
+
+def _compared(evaluator: Evaluator, node: ast.expr) -> Value:
+    if isinstance(node, (ast.List, ast.Set, ast.Tuple)):
+        return (Row(tuple(evaluator.value_in(item, "compare") for item in node.elts)),)
+    return evaluator.value_in(node, "compare")
+
+
+def binary(evaluator: Evaluator, node: ast.BinOp) -> Value:
+    if not isinstance(node.op, ast.Add):
+        evaluator.visit_pieces(node.left, node.right)
+        return ANY
+    left, right = evaluator.value_in(node.left, "part"), evaluator.value_in(node.right, "part")
+    if left is ANY:
+        return ANY
+    if isinstance(left[0], Items):
+        return (Items(union([elements(left), elements(right)])),)
+    return guards.fold(lambda a, b: a + b, left, right)
+
+
+def formatted(evaluator: Evaluator, node: ast.JoinedStr) -> Value:
+    parts = [
+        evaluator.value(part.value)
+        if isinstance(part, ast.FormattedValue)
+        else evaluator.value_in(part, "part")
+        for part in node.values
+    ]
+    return guards.fold(lambda *each: "".join(each), *parts)
