@@ -104,13 +104,16 @@ def test_base_classes_and_members():
     for cls, real in definitions(Class, inspect.isclass):
         ours = [base.qualified_name for base in tree.mro(cls) if isinstance(base, Class)]
         in_vllm = [base for base in real.__mro__ if base.__module__.startswith("vllm.")]
+        # `@support_torch_compile` adds this base when it runs.
+        in_vllm = [b for b in in_vllm if b is real or b.__module__ != "vllm.compilation.wrapper"]
         # A TypedDict forgets its bases.
         assert issubclass(real, dict) or ours == [
             f"{base.__module__}.{base.__qualname__}" for base in in_vllm
         ]
         for base in in_vllm:
             for name, member in vars(base).items():
-                is_own = str(getattr(member, "__module__", "")).startswith("vllm.")
+                home = str(getattr(member, "__module__", ""))
+                is_own = home.startswith("vllm.") and home != "vllm.compilation.decorators"
                 if inspect.isfunction(member) and is_own and not name.startswith("__"):
                     assert tree.member(cls, name), f"{cls} lacks {name}"
 
@@ -125,6 +128,9 @@ def test_constructors(kind):
         if hasattr(real, "__pydantic_fields__"):
             # pydantic's signature has its own order and defaults.
             assert {p[0] for p in parameters(inspect.signature(real))} == set(signature.names), cls
+        elif getattr(real.__init__, "__module__", "") == "vllm.compilation.decorators":
+            # Its wrapper hands the keywords that it does not name on to the written one.
+            assert "kwargs" in inspect.signature(real.__init__).parameters, cls
         elif inspect.isfunction(real.__init__) and real.__init__.__module__.startswith("vllm."):
             # A decorator may swap in an __init__ with defaults of its own.
             width = 3 if kind == "written" and cls.node.decorator_list else 4

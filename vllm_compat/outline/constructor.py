@@ -35,8 +35,11 @@ def constructor(tree: Tree, cls: Class) -> Signature | None:
             signature = _from_fields(tree, [b for b in mro if isinstance(b, Class)])
             if not _RECORD_BASES[name]:
                 return signature
-            keywords = tuple(p._replace(by_position=False) for p in signature.parameters)
-            return Signature(keywords, more_keywords=name == "BaseModel")
+            # To pydantic, a name with a leading underscore is no field.
+            is_model = name == "BaseModel"
+            fields = (p for p in signature.parameters if not (is_model and p.name.startswith("_")))
+            keywords = tuple(p._replace(by_position=False) for p in fields)
+            return Signature(keywords, more_keywords=is_model)
         elif name not in _BASES_WITHOUT_INIT:
             return None
     for base in mro:
@@ -86,7 +89,10 @@ def _fields(cls: Class, decorator: ast.expr | None) -> Iterator[tuple[str, Param
             own_choice = _option(maker, "kw_only")
             by_position = not (keyword_only if own_choice is None else own_choice)
             optional = all_optional or kind == "NotRequired" or _has_default(field, maker)
-            yield name, Parameter(name, by_position, True, not optional, field.annotation)
+            # pydantic takes a field by its alias. A model's settings may allow its name too.
+            alias = _option(maker, "alias")
+            required = not (optional or alias)
+            yield name, Parameter(str(alias or name), by_position, True, required, field.annotation)
 
 
 def _has_default(field: Variable, maker: ast.expr | None) -> bool:
