@@ -108,7 +108,7 @@ def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) 
     """A class in `modules` that derives from `cls` and has `name` where `cls` does not."""
     may_define = re.compile(rf"{name}\s*(?:[(:]|=(?!=))")
     for module in modules:
-        if "class " in module.text and may_define.search(module.text):
+        if b"class " in module.source and may_define.search(module.text):
             for other in module.scope.classes:
                 if (
                     other is not cls

@@ -42,6 +42,7 @@ def run(args: argparse.Namespace) -> int:
     gc.disable()
     config = configuration(args)
     plugin = plugin_files(args, config)
+    problems = list(plugin.unreadable.values())
 
     @functools.cache
     def releases() -> list[Snapshot] | CompatError:
@@ -59,11 +60,7 @@ def run(args: argparse.Namespace) -> int:
             raise CompatError("The releases could not be read.")
         return found
 
-    verdicts, problems, results = (
-        Verdicts(oldest, open_releases),
-        list(plugin.unreadable.values()),
-        [],
-    )
+    verdicts, results = Verdicts(oldest, open_releases), []
     for file in plugin.files:
         if file.is_checked and (
             b"\0" in file.source or any(g.encode() in file.source for g in GUARDS)

@@ -47,10 +47,9 @@ def run(args: argparse.Namespace) -> int:
     def commit(ref: str) -> str:
         if found := refs.commit_of(ref):
             return found
-        is_shallow = repository.git("rev-parse", "--is-shallow-repository") == "true"
         advice = (
             "It is a shallow clone: run `git fetch --unshallow`"
-            if is_shallow
+            if repository.is_shallow
             else "Run `git fetch --tags`"
         )
         raise CompatError(f"{repository.path} has no commit for {ref!r}. {advice} there.")
@@ -60,9 +59,10 @@ def run(args: argparse.Namespace) -> int:
     history = History(repository, start, end)
     outcome = check(history.start, CommitSnapshot(end, repository, end), plugin)
     steps = cut(history, Causes(history, plugin.files).of_everything(outcome.findings))
-    report = StepsReport(
-        history, steps, Lanes(config, repository), outcome.incomplete, args.verbose
+    lanes = Lanes(
+        repository, {lane: refs.commit_of(lane) for lane in config.lanes if lane != "main"}
     )
+    report = StepsReport(history, steps, lanes, outcome.incomplete, args.verbose)
     print(report.render(args.format))
     for problem in outcome.incomplete:
         print(f"vllm-compat: {problem}", file=sys.stderr)

@@ -106,9 +106,8 @@ class State(Snapshot):
 def require_a_range(repository: Repository, start: str, end: str) -> None:
     if start != end and repository.is_ancestor(end, start):
         raise CompatError("--to is older than --from. Swap them.")
-    is_shallow = repository.git("rev-parse", "--is-shallow-repository") == "true"
     # A commit at which a shallow history is cut off has no parents.
-    cut = is_shallow and repository.git("rev-list", "--max-parents=0", f"{start}..{end}")
+    cut = repository.is_shallow and repository.git("rev-list", "--max-parents=0", f"{start}..{end}")
     if cut:
         raise CompatError(
             f"{repository.path} is a shallow clone that lacks part of this range. "

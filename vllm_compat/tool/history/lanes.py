@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-from ...testing import pins
-from ...testing.config import Config
+from collections.abc import Mapping
+
 from ..sources.repository import Repository
 
 
 class Lanes:
-    def __init__(self, config: Config, repository: Repository) -> None:
+    def __init__(self, repository: Repository, others: Mapping[str, str | None]) -> None:
+        """`others` has the commit of each lane but `main`."""
         self._repository = repository
-        self._others: dict[str, str | None] = {}
-        for lane in config.lanes:
-            if lane != "main":
-                pin = pins.parse_pin(config.pin_text(lane), config)
-                revision = (
-                    f"v{pin}" if isinstance(pin, pins.Release) else getattr(pin, "revision", "")
-                )
-                self._others[lane] = repository.commit(revision) if revision else None
+        self._others = others
 
     def having(self, commit: str) -> list[str]:
         """A lane whose pin is not in the clone has a question mark."""

@@ -25,6 +25,10 @@ class Repository:
     def git(self, *args: str, stdin: str | None = None) -> str:
         return git(*args, cwd=self.path, stdin=stdin)
 
+    @property
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository") == "true"
+
     def is_ancestor(self, commit: str, of: str) -> bool:
         return not self.git("rev-list", "-1", commit, f"^{of}")
 
