@@ -24,6 +24,7 @@ _Expectations = dict[str, tuple[type | tuple[type, ...], str]]
 _EXPECTED: _Expectations = {
     "lanes": (dict, "a table of lane names and pins"),
     "check": (dict, "a table"),
+    "audit": (dict, "a table"),
     "repository": (str, "a git URL"),
     "torch": (str, 'a version such as "2.13.0"'),
     "dependencies-as-of": ((datetime.date, bool), "a date such as 2027-01-01, or false"),
@@ -36,6 +37,10 @@ _EXPECTED_IN_CHECK: _Expectations = {
     "repo": (str, "a path"),
     "baseline": (str, "a path"),
 }
+_EXPECTED_IN_AUDIT: _Expectations = {
+    "markers": (list, "a list of texts"),
+    "rebuild": (list, "a list of patterns"),
+}
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class Config:
     root: Path
     lanes: Mapping[str, str] = field(default_factory=dict)
     check: Mapping[str, Any] = field(default_factory=dict)
+    audit: Mapping[str, Any] = field(default_factory=dict)
     repository: str = "https://github.com/vllm-project/vllm.git"
     torch: str = TESTED_TORCH
     # True means each pin's own date; False means no limit.
@@ -87,6 +93,7 @@ def load_config(path: Path) -> Config:
     where = f"{path}: [tool.vllm-compat]"
     _validate(table, _EXPECTED, where)
     _validate(table.get("check", {}), _EXPECTED_IN_CHECK, f"{path}: [tool.vllm-compat.check]")
+    _validate(table.get("audit", {}), _EXPECTED_IN_AUDIT, f"{path}: [tool.vllm-compat.audit]")
     for lane, pin in table.get("lanes", {}).items():
         if not re.fullmatch(r"\w[\w.-]*", lane):
             raise CompatError(f"{where} lane {lane!r}: use letters, digits, '.', '_' and '-'.")

@@ -13,6 +13,10 @@ _COMMANDS = {
     "check": "show what moving a plugin to another vLLM breaks",
     "steps": "cut a range of vLLM's commits into steps, by what each does to a plugin",
     "prune": "remove the guards and branches for vLLMs that are no longer supported",
+    "audit": "show what a merge of upstream into a fork breaks or loses",
+    "batches": "plan a fork's catch-up with upstream, by where the conflicts are",
+    "contains": "say whether a build, image or revision has an upstream change",
+    "pin": "show, move and verify the pins of lanes and images, or find the build to pin",
     "info": "show the installed vLLM, and the shape that each adapter picks for it",
 }
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
+from collections.abc import Container
 from functools import cached_property
 from pathlib import Path
 
@@ -20,10 +21,15 @@ class Repository:
             raise CompatError(f"Expected a git repository at {path}, found no such folder.")
         self.path = path
         self._readers: dict[int, subprocess.Popen[bytes]] = {}
+        self.env: dict[str, str] | None = None
         self.git("rev-parse", "--git-dir")
 
-    def git(self, *args: str, stdin: str | None = None) -> str:
-        return git(*args, cwd=self.path, stdin=stdin)
+    def git(self, *args: str, stdin: str | None = None, succeeds: Container[int] = (0,)) -> str:
+        return git(*args, cwd=self.path, stdin=stdin, env=self.env, succeeds=succeeds)
+
+    def git_path(self, name: str) -> Path:
+        """Where git keeps `objects`, `index` or the like."""
+        return (self.path / self.git("rev-parse", "--git-path", name)).absolute()
 
     @property
     def is_shallow(self) -> bool:
@@ -80,6 +86,7 @@ class Repository:
             self._readers[os.getpid()] = subprocess.Popen(
                 ["git", "cat-file", "--batch"],
                 cwd=self.path,
+                env=self.env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
