@@ -1,0 +1,72 @@
+"""The commit that a build of vLLM was made from."""
+
+from __future__ import annotations
+
+from packaging.version import Version
+
+from ..._errors import CompatError
+from ..._releases import RELEASE_OF_COMMIT
+from ...testing.secrets import redact
+from ..sources.images import parse_image, parse_tag
+from ..sources.repository import Repository
+from ..sources.snapshot import build_named
+
+
+def commit_of_build(repository: Repository, ref: str) -> str:
+    """For a git revision, a release, an image, or a version string that carries a commit."""
+    if found := repository.commit(ref):
+        return found
+    if "." in ref and (build := build_named(ref, "the ref")):
+        if build.commit:
+            return _commit(repository, build.commit, ref)
+        if build.release:
+            return _release(repository, ref)
+        raise CompatError(
+            f"The version {ref!r} carries no commit, and its number does not say what it "
+            "contains. Give the whole version, as in 0.28.1rc1.dev491+g462fdb097."
+        )
+    if ":" in ref and (image := parse_image(ref)):
+        return _of_image(repository, ref, image.tag)
+    raise lacking(repository, f"{redact(ref)!r}")
+
+
+def lacking(repository: Repository, what: str, fetch: str = "--tags") -> CompatError:
+    fetch = "--unshallow --tags" if repository.is_shallow else fetch
+    return CompatError(
+        f"{repository.path} has no commit for {what}. Run `git fetch {fetch} REMOTE` there, "
+        "with the remote that has it."
+    )
+
+
+def _of_image(repository: Repository, ref: str, tag: str | None) -> str:
+    parsed = parse_tag(tag) if tag else None
+    if parsed and not parsed.holds_vllm:
+        raise CompatError(f"{ref!r} is a base image, which holds no vLLM.")
+    if parsed and parsed.commit:
+        return _commit(repository, parsed.commit, ref)
+    if parsed and parsed.release:
+        return _release(repository, parsed.release)
+    raise CompatError(
+        f"{redact(ref)!r} does not say which commit it was built from. Give a tag with a commit "
+        "or a release, or the version that `pip show vllm` prints inside the image."
+    )
+
+
+def _commit(repository: Repository, commit: str, ref: str) -> str:
+    found = repository.commit(commit)
+    # A branch or a tag may be named like a hash, and git prefers it.
+    if found and found.startswith(commit):
+        return found
+    raise lacking(repository, f"{commit}, from which {ref!r} was built")
+
+
+def _release(repository: Repository, release: str) -> str:
+    version = Version(release)
+    # A fork tags its builds with their local part. Otherwise that part names only the platform.
+    for name in (str(version), version.public):
+        if found := repository.commit(f"refs/tags/v{name}"):
+            return found
+    known = [commit for commit, name in RELEASE_OF_COMMIT.items() if name == version.public]
+    if len(known) == 1 and (found := repository.commit(known[0])):
+        return found
+    raise lacking(repository, f"the tag v{version.public}")
