@@ -20,6 +20,8 @@ class Module:
         self.source = source
         self.is_package = path.endswith("/__init__.py")
         self.parsed: list[Function] = []
+        # The lines on which each pattern was found.
+        self.matches: dict[str, list[int]] = {}
 
     def __repr__(self) -> str:
         return f"<Module {self.name}>"
@@ -27,7 +29,7 @@ class Module:
     @property
     def text(self) -> str:
         """Kept only with the skeleton: a search passes over far more files than it parses."""
-        return self.skeleton.text if "skeleton" in vars(self) else decode(self.source, self.path)
+        return self.skeleton.text if self.is_outlined else decode(self.source, self.path)
 
     def forget_bodies(self) -> None:
         """Free its functions' syntax trees, which are parsed again if they are needed again."""
@@ -35,6 +37,23 @@ class Module:
             cached = vars(self.parsed.pop())
             for derived in ("node", "binders", "words", "header"):
                 cached.pop(derived, None)
+
+    @property
+    def is_outlined(self) -> bool:
+        return "skeleton" in vars(self)
+
+    def forget_outline(self) -> None:
+        """Free all but its source. No definition that was read from it may be used again."""
+        self.forget_bodies()
+        cached = vars(self)
+        scopes = [cached["scope"]] if "scope" in cached else []
+        for scope in scopes:
+            scopes += [cls.scope for cls in scope.classes if "scope" in vars(cls)]
+            # They refer to each other, and the garbage collector may be off.
+            for definition in (*scope.classes, *scope.functions):
+                vars(definition).clear()
+        for derived in ("skeleton", "scope", "functions", "lazy"):
+            cached.pop(derived, None)
 
     @cached_property
     def skeleton(self) -> Skeleton:

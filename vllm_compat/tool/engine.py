@@ -74,6 +74,7 @@ class Engine:
         results = [self.check(path) for path in paths]
         for side in filter(None, (self._old, self._new)):
             side.forget_bodies()
+        self._plugin.forget_outlines()
         return Batch(results, dict(list(searches.items())[known:]))
 
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:

@@ -64,10 +64,8 @@ def _class_that_had(side: Side, name: str) -> Class | None:
     had_it: Class | None = memo[key]
     if had_it is None:
         return None
-    for module in side.plugin.containing(name):
-        for cls in module.scope.classes:
-            if search.defines(cls, name) and not side.builds_on_vllm(cls):
-                return None
+    if not all(map(side.builds_on_vllm, search.classes_with(side.plugin.containing(name), name))):
+        return None
     here = side.counterpart(had_it)
     return here if isinstance(here, Class) else None
 

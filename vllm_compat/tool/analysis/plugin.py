@@ -14,6 +14,10 @@ from ...outline.skeleton import FunctionNode
 from ..sources.plugin_files import PluginFile
 
 _GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
+_MAX_OUTLINED_BYTES = 3_000_000
+_BASES = re.compile(rb"class [^\s(:]+ *(?:\[.*\])?\(((?:#.*|[^:#])*)")
+_ALIAS = re.compile(rb" as (\w+)")
+_WORD = re.compile(rb"[\w\x80-\xff]+")
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
 
 
@@ -42,12 +46,25 @@ class Plugin:
         self.words_searched: set[str] = set()
         self._containing: dict[str, list[PluginModule]] = {}
         self._in_a_test = False
+        self._files_started = 0
+        self._last_read: dict[str, int] = {}
         self._local: dict[ast.AST, Class | Function] = {}
 
     def start_file(self, module: PluginModule) -> None:
         self._in_a_test = module.is_test
+        self._files_started += 1
+        self._last_read.update((path, self._files_started) for path, _ in self.names_read)
         self.names_read, self.words_searched = set(), set()
         self._local.clear()
+
+    def forget_outlines(self) -> None:
+        """Between files. The modules that were read last stay, since neighbours import the same."""
+        room = _MAX_OUTLINED_BYTES
+        outlined = [module for module in self.by_path.values() if module.is_outlined]
+        for module in sorted(outlined, key=lambda m: self._last_read.get(m.path, 0), reverse=True):
+            room -= len(module.source)
+            if room < 0:
+                module.forget_outline()
 
     def containing(self, word: str) -> list[PluginModule]:
         """What a test sets or calls counts only for other tests."""
@@ -55,6 +72,25 @@ class Plugin:
         if word not in self._containing:
             self._containing[word] = self._search(word)
         return [m for m in self._containing[word] if self._in_a_test or not m.is_test]
+
+    def deriving_from(self, name: str) -> list[PluginModule]:
+        """The files that may have a class with a base of that name. This parses none."""
+        self.words_searched.add(name)
+        modules = self._by_base.get(name.encode(), ())
+        return [module for module in modules if self._in_a_test or not module.is_test]
+
+    @cached_property
+    def _by_base(self) -> dict[bytes, list[PluginModule]]:
+        by_base: dict[bytes, list[PluginModule]] = {}
+        for module in self.by_path.values():
+            named = set(_WORD.findall(b" ".join(_BASES.findall(module.source))))
+            for alias in _ALIAS.finditer(module.source) if named else ():
+                if alias[1] in named:
+                    line = module.source.rfind(b"\n", 0, alias.start()) + 1
+                    named.update(_WORD.findall(module.source, line, alias.start())[-1:])
+            for name in named:
+                by_base.setdefault(name, []).append(module)
+        return by_base
 
     def _search(self, word: str) -> list[PluginModule]:
         needle = word.encode()

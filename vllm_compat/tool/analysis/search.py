@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -47,11 +46,12 @@ def _matching(
 ) -> Iterator[Mention]:
     """`by_name` ends the name of the builtin that takes the word as a string."""
     for module in modules:
-        if lines := _lines_matching(module, pattern, by_name):
+        if pattern not in module.matches:
+            module.matches[pattern] = _lines_matching(module, pattern, by_name)
+        if lines := module.matches[pattern]:
             yield from mentions(module, word, lines)
 
 
-@functools.lru_cache(maxsize=1 << 14)
 def _lines_matching(module: Module, pattern: str, by_name: str) -> list[int]:
     text = module.text
     places = (
@@ -106,18 +106,17 @@ def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
 
 def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) -> Class | None:
     """A class in `modules` that derives from `cls` and has `name` where `cls` does not."""
-    may_define = re.compile(rf"{name}\s*(?:[(:]|=(?!=))")
+    others = (other for other in classes_with(modules, name) if other is not cls)
+    return next((other for other in others if other.node.bases and cls in side.mro(other)), None)
+
+
+def classes_with(modules: Iterable[Module], name: str) -> Iterator[Class]:
+    may_define = re.compile(
+        rf"{name}(?<!\w{name})(?:(?<=def {name})|(?<=class {name})|\s*(?::|=(?!=)))"
+    )
     for module in modules:
         if b"class " in module.source and may_define.search(module.text):
-            for other in module.scope.classes:
-                if (
-                    other is not cls
-                    and other.node.bases
-                    and defines(other, name)
-                    and cls in side.mro(other)
-                ):
-                    return other
-    return None
+            yield from (cls for cls in module.scope.classes if defines(cls, name))
 
 
 def defines(cls: Class, name: str) -> bool:

@@ -129,7 +129,7 @@ class Side(Tree):
             is_mixin = not self.builds_on_vllm(mixin) and all(
                 n.endswith(_NO_MEMBERS) for n in foreign
             )
-            modules = self.plugin.containing(mixin.name) if is_mixin else []
+            modules = self.plugin.deriving_from(mixin.name) if is_mixin else []
             heirs = (
                 cls
                 for module in modules

@@ -145,6 +145,6 @@ def _is_mixed_into(side: Side, home: Class, sibling: Class) -> bool:
     """Whether one of the plugin's classes derives from both."""
     return any(
         len(cls.node.bases) > 1 and {home, sibling} <= set(side.classes(cls))
-        for module in side.plugin.containing(sibling.name)
+        for module in side.plugin.deriving_from(sibling.name)
         for cls in module.scope.classes
     )

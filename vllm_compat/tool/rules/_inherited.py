@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
-from ...outline import Class, Function
+from ...outline import Class, Function, Module
 from ...outline.syntax import dotted
 from ..analysis import search
 from ..analysis.side import Side, is_upstream
@@ -22,13 +24,15 @@ def is_replaced_everywhere(side: Side, method: Function) -> bool:
     owner = method.owner
     if owner is None or not side.plugin.containing(f"def {method.name}("):
         return False
-    heirs = [
-        cls
-        for module in side.plugin.containing(owner.name)
-        for cls in module.scope.classes
-        if cls.node.bases and owner in side.mro(cls)
-    ]
-    return bool(heirs) and all(is_replaced(side, cls, method) for cls in heirs)
+
+    def heirs(modules: Iterable[Module]) -> Iterator[Class]:
+        classes = (cls for module in modules for cls in module.scope.classes)
+        return (cls for cls in classes if cls.node.bases and owner in side.mro(cls))
+
+    # Few files name it as a base, and they mostly settle it. Others may derive from its heirs.
+    direct = list(heirs(side.plugin.deriving_from(owner.name)))
+    others = heirs(side.plugin.containing(owner.name))
+    return bool(direct) and all(is_replaced(side, cls, method) for cls in chain(direct, others))
 
 
 def can_run(side: Side, cls: Class, method: Function) -> bool:

@@ -24,12 +24,13 @@ class Corpus:
             if self._starts[-1] - self._chunk_starts[-1] > _CHUNK_BYTES:
                 self._chunk_starts.append(self._starts[-1])
             self._paths.append(path)
-            self._starts.append(self._starts[-1] + self._file.write(content))
+            self._starts.append(self._starts[-1] + self._file.write(content.translate(None, b" ")))
         self._chunk_starts.append(self._starts[-1])
         self._file.flush()
 
     def containing(self, word: str) -> Iterator[str]:
-        needle = word.encode()
+        """Spaces are a third of the source and are left out, so `a b` passes for `ab`."""
+        needle = word.encode().replace(b" ", b"")
         for start, end in itertools.pairwise(self._chunk_starts):
             chunk, position = os.pread(self._file.fileno(), end - start, start), 0
             # A third of the time of `bytes.find`, and a run searches all of vLLM very often.
