@@ -14,15 +14,18 @@ from typing import Any
 
 from .._errors import CompatError
 from .._releases import TESTED_TORCH
+from .secrets import redact
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
+_TABLE = ("tool", "vllm-compat")
 _Expectations = dict[str, tuple[type | tuple[type, ...], str]]
 _EXPECTED: _Expectations = {
     "lanes": (dict, "a table of lane names and pins"),
+    "pins": (dict, "a table with one table for each pin"),
     "check": (dict, "a table"),
     "audit": (dict, "a table"),
     "repository": (str, "a git URL"),
@@ -41,18 +44,34 @@ _EXPECTED_IN_AUDIT: _Expectations = {
     "markers": (list, "a list of texts"),
     "rebuild": (list, "a list of patterns"),
 }
+_EXPECTED_IN_PIN: _Expectations = {
+    "image": (str, "an image with its tag"),
+    "registry": (str, "a URL"),
+    "files": (list, "a list of paths, and of tables with a path"),
+    "contains": (list, 'a list of commits and pull requests such as "#18807"'),
+    "changelog": (str, "a path"),
+}
+_EXPECTED_IN_FILE: _Expectations = {
+    "path": (str, "a path"),
+    "entries": (list, "a list of YAML keys"),
+    "pattern": (str, "a text with {} where the value stands"),
+}
 
 
 @dataclass(frozen=True)
 class Config:
     root: Path
     lanes: Mapping[str, str] = field(default_factory=dict)
+    pins: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     check: Mapping[str, Any] = field(default_factory=dict)
     audit: Mapping[str, Any] = field(default_factory=dict)
     repository: str = "https://github.com/vllm-project/vllm.git"
     torch: str = TESTED_TORCH
     # True means each pin's own date; False means no limit.
     dependencies_as_of: datetime.date | bool = True
+    # The file that was read, and the keys that lead to these settings in it.
+    path: Path | None = field(default=None, compare=False)
+    table: tuple[str, ...] = field(default=_TABLE, compare=False)
 
     def pin_text(self, lane: str) -> str:
         """The lane's pin, or what overrides it for this run."""
@@ -89,18 +108,34 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 
 
 def load_config(path: Path) -> Config:
-    table = read_toml(path).get("tool", {}).get("vllm-compat", {})
-    where = f"{path}: [tool.vllm-compat]"
-    _validate(table, _EXPECTED, where)
-    _validate(table.get("check", {}), _EXPECTED_IN_CHECK, f"{path}: [tool.vllm-compat.check]")
-    _validate(table.get("audit", {}), _EXPECTED_IN_AUDIT, f"{path}: [tool.vllm-compat.audit]")
-    for lane, pin in table.get("lanes", {}).items():
-        if not re.fullmatch(r"\w[\w.-]*", lane):
-            raise CompatError(f"{where} lane {lane!r}: use letters, digits, '.', '_' and '-'.")
+    """A file that is no pyproject.toml may hold the settings at its top level."""
+    table = read_toml(path)
+    keys = _TABLE if "tool" in table or path.name == "pyproject.toml" else ()
+    for key in keys:
+        table = table.get(key, {})
+        if not isinstance(table, dict):
+            raise CompatError(f"{path} expects {key} to be a table, found {table!r}.")
+
+    def where(*inner: str) -> str:
+        return f"{path}: [{'.'.join(keys + inner)}]" if keys + inner else str(path)
+
+    _validate(table, _EXPECTED, where())
+    _validate(table.get("check", {}), _EXPECTED_IN_CHECK, where("check"))
+    _validate(table.get("audit", {}), _EXPECTED_IN_AUDIT, where("audit"))
+    lanes = table.get("lanes", {})
+    for lane, pin in lanes.items():
+        _validate_name(lane, f"{where()} lane")
         if not isinstance(pin, str):
-            raise CompatError(f"{where} expects lane {lane}'s pin in quotes, found {pin!r}.")
+            advice = f" Its other settings go in [{'.'.join((*keys, 'pins', lane))}]."
+            raise CompatError(
+                f"{where()} expects lane {lane}'s pin in quotes, found {redact(repr(pin))}."
+                + advice * isinstance(pin, dict)
+            )
+    for name, pin in table.get("pins", {}).items():
+        _validate_name(name, f"{where()} pin")
+        _validate_pin(name, pin, lanes, where("pins", name))
     settings = {key.replace("-", "_"): value for key, value in table.items()}
-    return Config(path.resolve().parent, **settings)
+    return Config(path.resolve().parent, **settings, path=path.resolve(), table=keys)
 
 
 def find_config(*starts: Path) -> Config:
@@ -121,5 +156,32 @@ def _validate(table: Mapping[str, Any], expectations: _Expectations, where: str)
             raise CompatError(f"{where} has no setting {key!r}.{did_you_mean(key, expectations)}")
         kind, expected = expectations[key]
         items = value if isinstance(value, list) else ()
-        if not isinstance(value, kind) or not all(isinstance(item, str) for item in items):
-            raise CompatError(f"{where} expects {key} to be {expected}, found {value!r}.")
+        item_kind = (str, dict) if key == "files" else str
+        if not isinstance(value, kind) or not all(isinstance(item, item_kind) for item in items):
+            found = redact(repr(value))
+            raise CompatError(f"{where} expects {key} to be {expected}, found {found}.")
+
+
+def _validate_name(name: str, where: str) -> None:
+    if not re.fullmatch(r"\w[\w.-]*", name):
+        raise CompatError(f"{where} {name!r}: use letters, digits, '.', '_' and '-'.")
+
+
+def _validate_pin(name: str, pin: object, lanes: Mapping[str, str], where: str) -> None:
+    if not isinstance(pin, dict):
+        raise CompatError(f'{where} must be a table, as in {name} = {{ image = "NAME:TAG" }}.')
+    _validate(pin, _EXPECTED_IN_PIN, where)
+    if name in lanes and pin.keys() & {"image", "registry"}:
+        raise CompatError(f"{where} is a lane, so it has no image or registry. Rename one of them.")
+    if name not in lanes and "image" not in pin:
+        raise CompatError(f"{where} needs an image, or a lane's name.{did_you_mean(name, lanes)}")
+    for file in pin.get("files", ()):
+        file = file if isinstance(file, dict) else {"path": file}
+        _validate(file, _EXPECTED_IN_FILE, f"{where} files")
+        if not file.get("path") or file.get("entries") == []:
+            raise CompatError(f"{where} files: {file!r} has no path, or no entries in its list.")
+        if "pattern" in file and (file["pattern"].count("{}") != 1 or file["pattern"] == "{}"):
+            raise CompatError(
+                f"{where} expects a pattern with one {{}} for the value, as in "
+                f'"VLLM_TAG={{}}", found {redact(file["pattern"])!r}.'
+            )

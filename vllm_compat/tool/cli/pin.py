@@ -1,0 +1,83 @@
+"""`vllm-compat pin`: show, move and verify pins, and find the build to pin."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import sys
+from pathlib import Path
+
+from ...testing.config import find_config, load_config
+from .options import add_format, add_index_url, configured_path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+
+    def action(name: str, summary: str) -> argparse.ArgumentParser:
+        return actions.add_parser(name, help=summary, description=summary)
+
+    show = action("show", "list each pin, its commit and date, and every place it stands")
+    move = action("set", "rewrite every copy of a pin, and nothing else")
+    verify = action("verify", "fail on a pin that disagrees, has expired or lacks a change")
+    find = action("find", "give the first published tag that has a change")
+
+    for each in (show, verify):
+        each.add_argument("names", nargs="*", metavar="NAME", help="only these pins")
+    add = move.add_argument
+    add("name", metavar="NAME")
+    add("value", metavar="VALUE", help="a lane's pin, or an image or its tag")
+    add("--diff", action="store_true", help="show the changes, and write nothing")
+    add("--entry", action="append", metavar="KEY", help="move only this YAML entry; repeatable")
+    add("--all", action="store_true", help="also move the copies that hold other values")
+    add_index_url(move)
+    add = find.add_argument
+    add("image", metavar="IMAGE", help="a pin's name, or an image whose tag picks the family")
+    add("--contains", action="append", metavar="CHANGE", help="a commit or #NUMBER; repeatable")
+
+    for each in (move, verify):
+        each.add_argument("--offline", action="store_true", help="ask no registry or index")
+    show.set_defaults(registry=None, timeout=0)
+    for each in (move, verify, find):
+        add = each.add_argument
+        add("--registry", metavar="URL", help="ask this registry, not the image's own")
+        purpose = "how long a registry may stay silent (default: 30)"
+        add("--timeout", type=_seconds, default=30, metavar="SECONDS", help=purpose)
+    for each in (show, move, verify, find):
+        add = each.add_argument
+        add("--config", type=Path, metavar="FILE", help="a TOML file, instead of pyproject.toml")
+        add("--repo", type=Path, metavar="DIR", help="a clone of vLLM")
+        add_format(each)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ..pins import actions
+    from ..pins.declared import Project
+    from ..pins.upstream import Upstream
+    from ..report.text import printable
+
+    config = load_config(args.config) if args.config else find_config(Path.cwd())
+    project = Project(config)
+    repo = args.repo or configured_path(config, "repo")
+    with contextlib.closing(Upstream(config, repo, args.registry, args.timeout)) as upstream:
+        if args.action == "show":
+            report = actions.show(project.named(*args.names), upstream)
+        elif args.action == "verify":
+            report = actions.verify_all(project.named(*args.names), upstream, offline=args.offline)
+        elif args.action == "find":
+            report = actions.find_first(project, args.image, args.contains or [], upstream)
+        else:
+            how = actions.SetOptions(args.entry, args.all, args.offline, args.index_url, args.diff)
+            report = actions.set_value(project.named(args.name)[0], args.value, upstream, how)
+    sys.stdout.flush()
+    sys.stdout.buffer.write(report.render(args.format))
+    sys.stdout.flush()
+    for problem in report.outcome.incomplete:
+        print(f"vllm-compat: {printable(problem)}", file=sys.stderr)
+    return report.outcome.exit_status or int(report.has_failed)
+
+
+def _seconds(text: str) -> float:
+    if not text.replace(".", "", 1).isdecimal() or not 0 < float(text) <= 3600:
+        raise argparse.ArgumentTypeError("expected a number above 0, and at most 3600")
+    return float(text)

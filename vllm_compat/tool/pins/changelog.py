@@ -1,0 +1,79 @@
+"""Placeholders in the changelog's entries about a pin."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+from . import tokens
+from .documents import Document, Span
+from .findings import Outcome
+from .image_value import ImageValue
+from .places import Survey
+from .scopes import is_yaml, outline
+from .tokens import COMMIT, END, PLACEHOLDER, START
+
+
+def check_changelog(survey: Survey, outcome: Outcome) -> None:
+    pin = survey.pin
+    if pin.changelog is None:
+        return
+    document = pin.project.document(pin.changelog)
+    entries = _yaml_entries(document) if is_yaml(document) else _text_entries(document.text)
+    keys = "|".join(re.escape(scope.entry) for scope in survey.scopes if scope.entry)
+    # The first is for "to TBD", which names no value yet.
+    about = f"{pin.value.unfinished}|{START}(?:{keys or '(?!)'}){END}"
+    offsets, has_entry = {}, False
+    for span in entries:
+        if _names_the_value(survey, document, span) or tokens.matches(about, document.text, span):
+            has_entry = True
+            whole = span if is_yaml(document) else _with_its_section(document.text, span)
+            # In capitals only: "pending" is a word.
+            for match in tokens.matches(rf"\b{PLACEHOLDER}\b", document.text, whole):
+                offsets[match.start()] = match[0]
+    for offset, word in sorted(offsets.items()):
+        if not (is_yaml(document) and document.is_comment(offset)):
+            message = f"Its changelog entry holds the placeholder {word}."
+            outcome.at(pin.name, document, offset).fail("placeholder", message)
+    if not has_entry:
+        message = f"No entry names {pin.value.text}, so none was checked."
+        outcome.at(pin.name, document, 0).note("not-checked", message)
+
+
+def _names_the_value(survey: Survey, document: Document, span: Span) -> bool:
+    value, text = survey.pin.value, document.text
+    copies = (text[slice(*mention.span)] for mention in value.mentions(text, span))
+    if any(value.agrees(copy) or value.holds_placeholder(copy) for copy in copies):
+        return True
+    if isinstance(value, ImageValue) and value.tag.release:
+        return bool(tokens.matches(START + re.escape(value.tag.release) + END, text, span))
+    hashes = (match[0] for match in tokens.matches(rf"\b{COMMIT}\b", text, span))
+    return any(tokens.is_same_commit(found, value.commit or "") for found in hashes)
+
+
+def _yaml_entries(document: Document) -> Iterator[Span]:
+    for node in outline(document).roots:
+        # As in `changes:` above a list.
+        if node.is_mapping and len(node.children) == 2 and not node.children[1].is_mapping:
+            yield from (item.span for item in node.children[1].children or [node])
+        elif node.is_mapping:
+            pairs = zip(node.children[::2], node.children[1::2], strict=True)
+            yield from ((key.start, value.end) for key, value in pairs)
+        else:
+            yield from (item.span for item in node.children or [node])
+
+
+def _text_entries(text: str) -> Iterator[Span]:
+    """Each paragraph, and each item with all that is indented below it."""
+    starts = re.finditer(r"(?m)^(?:[-*+|] |\d+\. |#+ )|(?<=\n\n)\S|(?<=\n\r\n)\S", text)
+    yield from itertools.pairwise([0, *(match.start() for match in starts), len(text)])
+
+
+def _with_its_section(text: str, span: Span) -> Span:
+    """All that stands under a heading is about what the heading names."""
+    heading = re.compile("#+(?= )").match(text, span[0])
+    if not heading:
+        return span
+    following = re.compile(f"(?m)^#{{1,{len(heading[0])}}} ").search(text, span[1])
+    return span[0], following.start() if following else len(text)

@@ -1,0 +1,103 @@
+"""The value of a lane's pin, and the forms that its copies take."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._errors import CompatError
+from ...testing import pins
+from ...testing.config import Config
+from ...testing.secrets import redact
+from . import tokens
+from .documents import Span
+from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
+
+
+class LaneValue:
+    kind = "lane"
+    unfinished = rf"(?i:\bvllm)(?![\w/-])[^\n]{{0,20}}?\b{PLACEHOLDER}\b"
+
+    def __init__(self, text: str, config: Config) -> None:
+        self.text, self._config = text, config
+        # A password or a folder may hold anything.
+        is_path = "/" in text and "://" not in text
+        self.is_placeholder = not is_path and tokens.is_placeholder(text.rpartition("@")[2])
+        self.pin = None if self.is_placeholder else pins.parse_pin(text, config)
+        # What git or a package index calls it. A checkout or an archive has no such name.
+        self.build = None
+        if isinstance(self.pin, pins.Release | pins.Revision):
+            self.build = self.pin.revision if isinstance(self.pin, pins.Revision) else text
+        self.commit = self.build if re.fullmatch(COMMIT, self.build or "") else None
+        self.release = pins.release_number(self.build or "")
+        self.names_a_build = bool(self.commit or self.release)
+        self.shape = WORD if self.names_a_build else f"{re.escape(text)}|{WORD}"
+
+    def successor(self, text: str) -> LaneValue:
+        """A commit takes the place of the one in a git URL, and the repository stays."""
+        if "://" in self.text and re.fullmatch(COMMIT, text):
+            text = f"{self.text.rpartition('@')[0]}@{text}"
+        return LaneValue(text, self._config)
+
+    def mentions(self, text: str, span: Span) -> Iterator[Mention]:
+        if not (self.names_a_build or self.is_placeholder):
+            whole = START + re.escape(self.text) + f"(?!/){END}"
+            yield from (Mention(match.span()) for match in tokens.matches(whole, text, span))
+            return
+        # A hash is vLLM's wherever it stands, also in a URL.
+        start = f"(?:{START}|(?<=/))" if self.commit else START
+        likely = rf"(?=v?\d|{COMMIT}|[\w.-]{{0,40}}(?i:{PLACEHOLDER}))"
+        for match in tokens.matches(f"{start}{likely}{WORD}{END}", text, span):
+            copy = match[0]
+            if not (self._is_of_this_kind(copy) or tokens.is_placeholder(copy)):
+                continue
+            owner = tokens.owner_at(text, match.start())
+            if owner == "vllm" or (self.commit and self.agrees(copy)):
+                yield Mention(match.span())
+            elif self.release and owner != "other" and self.agrees(copy):
+                yield Mention(match.span(), is_weak=owner == "key")
+
+    def essence(self, copy: str) -> str:
+        """What two copies of one value have in common, whatever their forms."""
+        return pins.release_number(copy) or copy[:7].lower()
+
+    def holds_placeholder(self, copy: str) -> bool:
+        return self.is_placeholder if copy == self.text else tokens.is_placeholder(copy)
+
+    def agrees(self, copy: str) -> bool:
+        if self.commit:
+            return tokens.is_same_commit(copy, self.commit)
+        if self.release:
+            return pins.release_number(copy) == self.release
+        return copy == self.text
+
+    def moved(self, copy: str, before: str, new: LaneValue) -> str:
+        """A release keeps its `v` or its lack of one, and a commit its length."""
+        if new.release and pins.release_number(copy):
+            return "v" * copy.startswith("v") + new.release
+        if re.search(r"[=~<>]=\s*$", before):
+            if not new.release:
+                raise CompatError(f"it is a requirement, and {redact(new.text)} is no release")
+            return new.release
+        if re.search(r"/[\w-]+:$", before) and not new.release:
+            raise CompatError(f"it is an image's tag, and {redact(new.text)} is no release")
+        if new.commit:
+            is_commit = re.fullmatch(COMMIT, copy) is not None
+            return (
+                tokens.like(copy, self.commit or new.commit, new.commit)
+                if is_commit
+                else new.commit
+            )
+        if new.release:
+            # In place of a commit it goes to git, which knows it by its tag.
+            return f"v{new.release}" if re.fullmatch(COMMIT, copy) else str(new.build)
+        if copy != self.text or self.names_a_build:
+            raise CompatError(f"it is a release or a commit, and {redact(new.text)} is neither")
+        return new.text
+
+    def _is_of_this_kind(self, copy: str) -> bool:
+        if re.fullmatch(COMMIT, copy):
+            return not self.release
+        # `0.28.0+empty` and `0.28.0-1` are longer tokens, and no releases.
+        is_plain = re.fullmatch(r"v?\d[\w.]*", copy) or copy == self.build
+        return not self.commit and bool(is_plain and pins.release_number(copy))

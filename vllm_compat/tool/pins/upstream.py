@@ -1,0 +1,115 @@
+"""What a clone of vLLM, a registry and a package index say about a pin's value."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from packaging.version import Version
+
+from ..._errors import CompatError
+from ...testing.config import Config
+from ...testing.secrets import redact
+from ..history.builds import commit_of_build
+from ..history.containment import Change, Containment
+from ..report.progress import download_progress, progress
+from ..sources.images import Image
+from ..sources.repository import Repository
+from .declared import Value
+from .findings import Site
+from .image_value import ImageValue
+
+if TYPE_CHECKING:
+    from ..sources.registry import Registry
+
+
+class Upstream:
+    def __init__(
+        self, config: Config, repo: Path | None, registry: str | None, timeout: float
+    ) -> None:
+        """`registry` stands in for each one that an image or a pin names."""
+        self._config, self._registry, self._timeout = config, registry, timeout
+        self._repository = Repository(repo) if repo else None
+        self.has_clone = repo is not None
+        self.change = functools.cache(lambda text: Change(self.repository, text))
+
+    @property
+    def repository(self) -> Repository:
+        if self._repository is None:
+            raise CompatError("Name a clone of vLLM with --repo, to see what a build contains.")
+        return self._repository
+
+    def close(self) -> None:
+        if self._repository:
+            self._repository.close()
+
+    def commit_of(self, value: Value) -> str:
+        if value.build is None:
+            raise CompatError(f"{redact(value.text)} names no commit or release.")
+        return commit_of_build(self.repository, value.build)
+
+    def date_of(self, commit: str) -> str:
+        listed = self.repository.git("rev-list", "-1", "--format=%cs", commit)
+        return listed.rpartition("\n")[2]
+
+    def registry(self, image: Image, url: str | None) -> Registry:
+        # Late: it takes longer to import than all the rest takes to run.
+        from ..sources.registry import Registry
+
+        return Registry(image, self._registry or url, self._timeout)
+
+    def check_image(self, value: ImageValue, url: str | None, site: Site) -> str | None:
+        """The digest that it is published with, if it is."""
+        image = value.image
+        with progress(f"Looking up {value.text}", None):
+            registry = self.registry(image, url)
+            digest = registry.digest_of(image.tag or str(image.digest))
+            # A tag that moves is expected to leave its digest behind.
+            if image.digest not in (None, digest) and not (digest and value.names_a_build):
+                digest = None if registry.digest_of(str(image.digest)) is None else image.digest
+        if digest is None:
+            expiry = " Upstream deletes all but the last 14 nightlies of a family."
+            advice = expiry * bool(value.commit and "nightly" in value.tag.family)
+            site.fail("not-published", f"{value.text} is not published, or has expired.{advice}")
+        elif image.digest not in (None, digest):
+            site.fail("digest", f"The tag of {value.text} is published with the digest {digest}.")
+        return digest
+
+    def check_release(self, release: str, index_url: str | None, site: Site) -> None:
+        from ...testing.index import fetch_release, published_releases
+        from ...testing.index_settings import IndexSettings, index_settings
+
+        settings = index_settings(self._config.root)
+        settings = IndexSettings(index_url, cert=settings.cert) if index_url else settings
+        version = Version(release)
+        if version.is_prerelease or version.local:
+            # The list of releases has neither, so take it as the lane would.
+            fetch_release(release, settings, download_progress(f"vLLM {release}"))
+            return
+        try:
+            with progress(f"Looking up vLLM {release}", None):
+                published = published_releases(settings)
+        except OSError as error:
+            raise CompatError(redact(f"Cannot read the package index: {error}")) from None
+        if version not in published:
+            site.fail("not-published", f"The package index has no vLLM {release}.")
+
+    def check_change(self, value: Value, text: str, site: Site) -> None:
+        with progress(f"Looking for {text}", None):
+            commit, change = self.commit_of(value), self.change(text)
+            found = change.state_in(commit)
+        if not found.has_it:
+            rule = "reverted" if found.state == "reverted" else "lacks-change"
+            site.fail(rule, f"{value.text} {self.lack(change, found, commit)}.")
+
+    def lack(self, change: Change, found: Containment, commit: str) -> str:
+        if found.state == "reverted":
+            return f"has {change.label} reverted, by {str(found.commit)[:9]}"
+        short = self.commits_short([change], commit)
+        return f"lacks {change.label}: it is {short} commit{'s' * (short != 1)} short"
+
+    def commits_short(self, changes: Sequence[Change], commit: str) -> int:
+        wanted = (change.commit for change in changes)
+        return int(self.repository.git("rev-list", "--count", *wanted, f"^{commit}"))

@@ -1,0 +1,115 @@
+"""The reports of `pin`, in each format."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from ...testing.secrets import redact
+from ..pins.findings import Finding, Outcome
+from .github import _data, annotation
+from .markdown import code, code_block
+from .text import printable
+
+if TYPE_CHECKING:
+    from ..edits.files import Edit
+    from ..pins.documents import Document
+
+_CONTEXT_LINES = 3
+
+
+@dataclass
+class PinReport:
+    outcome: Outcome
+    # The keys of the JSON form, beside `findings` and `incomplete`.
+    fields: dict[str, Any] = field(default_factory=dict)
+    # Headings with their rows. These may hold users' text, and `summary` may not.
+    sections: list[tuple[str, list[str]]] = field(default_factory=list)
+    summary: str = ""
+    diff: bytes = b""
+    # For a failure that belongs to no line of a file.
+    has_failed: bool = False
+
+    def render(self, form: str) -> bytes:
+        """Bytes, so that a diff applies whatever the file's encoding and line ends are."""
+        diff = redact(self.diff.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        if form == "json":
+            findings = [finding._asdict() for finding in self.outcome.findings]
+            document = self.fields | {"findings": findings, "incomplete": self.outcome.incomplete}
+            document |= {"diff": diff.decode(errors="replace")} if diff else {}
+            lines = [json.dumps(document, indent=2)]
+        elif form == "markdown":
+            lines = list(self._markdown(diff.decode(errors="replace")))
+        else:
+            lines = list(self._github() if form == "github" else self._text())
+        text = redact("\n".join([*lines, ""])).encode(errors="backslashreplace")
+        return diff + text if form == "text" else text
+
+    def _rows(self) -> Iterator[tuple[str, list[str]]]:
+        return ((printable(head), list(map(printable, rows))) for head, rows in self.sections)
+
+    def _text(self) -> Iterator[str]:
+        for heading, rows in self._rows():
+            yield from (heading, *(f"  {row}" for row in rows))
+        for finding in self.outcome.findings:
+            yield f"{finding.severity:8}{printable(_line(finding))}"
+        yield from filter(None, [self.summary])
+
+    def _markdown(self, diff: str) -> Iterator[str]:
+        yield "## vllm-compat pin"
+        yield from ("", self.summary) if self.summary else ()
+        for heading, rows in self.sections:
+            yield from ("", code(heading), *[""] * bool(rows), *(f"- {code(row)}" for row in rows))
+        items = [f"- **{f.severity}**: {code(_line(f))}" for f in self.outcome.findings]
+        items += [f"- **not examined**: {code(problem)}" for problem in self.outcome.incomplete]
+        yield from [""] * bool(items) + items
+        yield from ("", code_block(diff.rstrip("\n"), "diff")) if diff else ()
+
+    def _github(self) -> Iterator[str]:
+        for problem in self.outcome.incomplete:
+            yield _command("error", printable(problem))
+        for heading, rows in self._rows():
+            yield _command("notice", "\n".join([heading, *rows]))
+        for f in self.outcome.findings:
+            level = "error" if f.severity == "break" else "notice"
+            yield annotation(level, f"{f.symbol}: {f.rule}", f.path, f.line, printable(f.message))
+        yield from filter(None, [self.summary])
+
+
+def _line(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}: {finding.symbol}: {finding.message} [{finding.rule}]"
+
+
+def _command(level: str, message: str) -> str:
+    return f"::{level} title=vllm-compat::{_data(message)}"
+
+
+def unified_diff(edits: Mapping[Document, Edit]) -> bytes:
+    """A pin's move adds and removes no line, so this needs no search and is exact."""
+    pieces = []
+    for document, edit in edits.items():
+        name = printable(document.name).encode() + b"\t" * (" " in document.name)
+        pieces.append(b"--- a/%s\n+++ b/%s\n" % (name, name))
+        was, now = (io.BytesIO(content).readlines() for content in (edit.was, edit.content))
+        pairs = list(itertools.zip_longest(was, now, fillvalue=b""))
+        near = {
+            number
+            for changed, (old, new) in enumerate(pairs)
+            if old != new
+            for number in range(changed - _CONTEXT_LINES, changed + _CONTEXT_LINES + 1)
+        }
+        for is_shown, run in itertools.groupby(range(len(pairs)), near.__contains__):
+            if is_shown:
+                numbers = list(run)
+                pieces.append(b"@@ -%d,%d +%d,%d @@\n" % ((numbers[0] + 1, len(numbers)) * 2))
+                pieces += (line for number in numbers for line in _diff_lines(*pairs[number]))
+    return b"".join(pieces)
+
+
+def _diff_lines(old: bytes, new: bytes) -> Iterator[bytes]:
+    for line in [b" " + old] if old == new else [b"-" + old, b"+" + new]:
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
