@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from ..sources.repository import Repository
-from .builds import lacking
-
-State = Literal["ancestor", "cherry-picked", "reverted", "absent"]
+from .builds import commit_of_build
+from .effects import Effect
+from .graph import Graph
+from .lineage import Lineage, Trail, verdict
+from .patches import Patches
+from .pull_requests import landing_of, pull_request_number
 
 
 class Containment(NamedTuple):
-    state: State
-    # The commit that shows it.
+    state: Literal["ancestor", "cherry-picked", "reverted", "absent"]
+    # What shows it: the change itself, its copy, its revert, or its reland.
     commit: str | None
 
     @property
@@ -23,17 +28,61 @@ class Containment(NamedTuple):
 class Change:
     def __init__(self, repository: Repository, text: str) -> None:
         """`text` is a commit, or a pull request as in `#18807`."""
-        self._repository = repository
-        if text.startswith("#"):
-            found = repository.git("rev-list", "--all", "-F", f"--grep=({text})").split()[-1:]
+        graph = self._graph = Graph(repository)
+        patches = self._patches = Patches(repository, graph)
+        number = pull_request_number(text)
+        if number is None:
+            self.commit = commit_of_build(repository, text)
+            graph.load_history_of(self.commit)
         else:
-            found = list(filter(None, [repository.commit(text)]))
-        if not found:
-            raise lacking(repository, repr(text))
-        self.commit = found[0]
-        self.label = text if text.startswith("#") else self.commit[:9]
+            self.commit = landing_of(number, repository, graph, patches)
+        self.label = self.commit[:9] if number is None else f"#{number}"
+        self.subject = graph.subjects[self.commit]
+        self._before = graph.ancestors(graph.parents[self.commit][:1])
+        self._lineage = functools.cache(functools.partial(Lineage, graph, patches))
+        self._traced: dict[str, tuple[bool, Trail]] = {}
 
     def state_in(self, commit: str) -> Containment:
-        if self._repository.is_ancestor(self.commit, commit):
-            return Containment("ancestor", self.commit)
-        return Containment("absent", None)
+        """`commit` is a full hash."""
+        is_an_ancestor, trail = self._trace(commit)
+        is_there, deciding = verdict(trail)
+        if deciding is None:
+            return Containment("absent", None)
+        if not is_there:
+            return Containment("reverted", deciding.commit.hash)
+        if not is_an_ancestor:
+            return Containment("cherry-picked", deciding.commit.hash)
+        was_undone = any(effect.undoes and effect.is_whole for effect in trail)
+        return Containment("ancestor", deciding.commit.hash if was_undone else self.commit)
+
+    def trail_in(self, commit: str) -> Trail:
+        """Each commit that brought the change or took it away, also in part."""
+        return self._trace(commit)[1]
+
+    def _trace(self, commit: str) -> tuple[bool, Trail]:
+        if commit not in self._traced:
+            self._graph.load_history_of(commit)
+            commits = self._graph.up_to(commit, without=self._before)
+            if commit != self.commit:
+                self._graph.require_uncut(commits)
+            trail = self._lineage(self.commit).trail(commits)
+            self._traced[commit] = self.commit in commits, trail + self._by_pieces(trail, commits)
+        return self._traced[commit]
+
+    def _by_pieces(self, trail: Trail, commits: Sequence[str]) -> Trail:
+        """The commits of a merged pull request may have been picked, or reverted, one by one."""
+        graph = self._graph
+        if len(graph.parents[self.commit]) < 2:
+            return ()
+        brought = graph.up_to(self.commit, without=self._before)
+        was_there = verdict(trail)[0]
+        # What happened to the whole says more than what happened to its pieces.
+        if any(effect.is_whole and effect.commit.hash != self.commit for effect in trail):
+            return ()
+        turned: list[Effect] = []
+        for piece in (piece for piece in brought if len(graph.parents[piece]) == 1):
+            is_there, deciding = verdict(self._lineage(piece).trail(commits))
+            if is_there == was_there or deciding is None:
+                return ()
+            turned.append(deciding._replace(is_whole=True))
+        return tuple(turned[-1:])

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +14,19 @@ from ..._errors import CompatError
 from .repository import Repository
 
 _OLDEST_GIT = (2, 38)
+# These fail a merge, yet leave no file unmerged.
+_MISPLACED = re.compile(r"CONFLICT ?\((?:file in way of )?directory rename(?! suggested)")
+_TREE, _SUBMODULE = "040000", "160000"
+# The mode and the object at each path.
+Listing = Mapping[str, tuple[str, str]]
 
 
 class TrialMerge(NamedTuple):
     # With conflict markers in the files that conflict.
     tree: str
     conflicts: list[str]
+    # Where git could not follow a renamed directory. The merge is not clean with any of these.
+    misplaced: list[str]
 
 
 class ScratchRepository(Repository):
@@ -25,6 +34,9 @@ class ScratchRepository(Repository):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        # Below the top, git would print paths from there.
+        if up := self.git("rev-parse", "--show-cdup"):
+            self.path = (path / up).resolve()
         version = self.git("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
             raise CompatError(f"A trial merge needs git 2.38 or later, found {version}.")
@@ -36,10 +48,52 @@ class ScratchRepository(Repository):
         self.env = {**os.environ, "GIT_OBJECT_DIRECTORY": str(self.folder / "objects")}
 
     def merge(self, ours: str, theirs: str) -> TrialMerge:
-        options = ("--write-tree", "--name-only", "--no-messages", "-z")
-        # Status 1 is for conflicts, but also for some failures, which print no tree.
-        output = self.git("merge-tree", *options, ours, theirs, succeeds=(0, 1))
-        tree, *paths = output.split("\0")
-        if not tree:
-            raise CompatError(f"Git could not merge {theirs[:9]} into {ours[:9]} in {self.path}.")
-        return TrialMerge(tree, list(filter(None, paths)))
+        failure = f"Git could not merge {theirs[:9]} into {ours[:9]} in {self.path}."
+        options = ("--write-tree", "--name-only", "-z")
+        try:
+            # Status 1 is for conflicts, but also for some failures, which print no tree.
+            output = self.git("merge-tree", *options, ours, theirs, succeeds=(0, 1))
+        except CompatError as error:
+            raise CompatError(
+                f"{failure} If it lacks an object, fetch it whole. {error}"
+            ) from error
+        fields = iter(output.split("\0"))
+        if not (tree := next(fields)):
+            raise CompatError(failure)
+        return TrialMerge(tree, list(itertools.takewhile(bool, fields)), list(_misplaced(fields)))
+
+    def write_trees(self, listings: Sequence[Listing]) -> list[str]:
+        """None may be empty. Their blobs need not be in the repository."""
+        if not listings:
+            return []
+        folders: dict[tuple[int, str], dict[str, tuple[str, str]]] = {}
+        entries: list[list[str]] = [[] for _ in listings]
+        for index, listing in enumerate(listings):
+            for path, (mode, blob) in listing.items():
+                name, _, rest = path.partition("/")
+                if rest:
+                    folders.setdefault((index, name), {})[rest] = mode, blob
+                else:
+                    kind = "commit" if mode == _SUBMODULE else "blob"
+                    entries[index].append(f"{mode} {kind} {blob}\t{name}\0")
+        trees = self.write_trees(list(folders.values()))
+        for (index, name), tree in zip(folders, trees, strict=True):
+            entries[index].append(f"{_TREE} tree {tree}\t{name}\0")
+        batch = "\0".join(map("".join, entries))
+        return self.git("mktree", "-z", "--batch", "--missing", stdin=batch).split()
+
+    def write_commit(self, tree: str, *parents: str) -> str:
+        """Unlike `git commit-tree`, this needs no identity."""
+        lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents)]
+        lines += [f"{role} vllm-compat <> 0 +0000" for role in ("author", "committer")]
+        return self.git(
+            "hash-object", "-w", "-t", "commit", "--stdin", stdin="\n".join(lines) + "\n\n"
+        )
+
+
+def _misplaced(fields: Iterator[str]) -> Iterator[str]:
+    """Each message is a count, that many paths, a stable type, and a text. Advice may follow."""
+    for count in itertools.takewhile(str.isdecimal, fields):
+        path, *_, kind, _ = itertools.islice(fields, int(count) + 2)
+        if _MISPLACED.match(kind):
+            yield path

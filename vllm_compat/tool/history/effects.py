@@ -1,0 +1,144 @@
+"""Whether one commit repeats or undoes another. Words say where to look; the patch decides."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from .commits import Commit
+from .patches import Edit, Patches, share
+from .subjects import parse_subject
+
+_CITED_COMMIT = re.compile(r"(?:reverts|cherry picked from) commit ([0-9a-f]{7,64})")
+_CITED_NUMBER = re.compile(r"^Reverts [\w./-]*#([0-9]{1,9})\b", re.MULTILINE)
+_TEST_OR_DOC = re.compile(r"(?:tests?|docs?)/")
+# Shares of a change's lines. Other commits often rewrite most of them before a revert comes.
+SOME, MOST, _NEARLY_ALL = 0.1, 0.5, 0.9
+# Fewer lines than this could be the same by chance, somewhere else in the file.
+_DISTINCTIVE_LINES = 4
+
+
+class Effect(NamedTuple):
+    """What `commit` does to a change."""
+
+    commit: Commit
+    undoes: bool
+    # How much of the change's patch it repeats or reverses, from 0 to 1.
+    share: float
+    # Whether it counts for all of the change, adapted or not.
+    is_whole: bool
+
+
+def effect_on(
+    change: Commit, other: Commit, patches: Patches, *, may_be_a_squash: bool = False
+) -> Effect | None:
+    """A squash holds the change among many others, and names none."""
+    if not patches.edits(change.hash):
+        return Effect(other, False, 1, True) if other.subject == change.subject else None
+    message = patches.message(other.hash)
+    cites_it = any(map(change.hash.startswith, _CITED_COMMIT.findall(message))) or (
+        str(change.pull_request) in _CITED_NUMBER.findall(message)
+    )
+    if cites_it or names(other, change):
+        return _of_named(change, other, patches, cites_it)
+    return _of_unnamed(change, other, patches, may_be_a_squash)
+
+
+def names(other: Commit, change: Commit) -> bool:
+    """Whether a subject refers to the change, by its pull request or its title."""
+    ours, theirs = parse_subject(change.subject), parse_subject(other.subject)
+    # A revert and a reland both name the pull request that they turn on.
+    numbers = ours.numbers if ours.turns and theirs.turns else {change.pull_request}
+    return not theirs.numbers.isdisjoint(numbers) or theirs.has_the_title_of(ours)
+
+
+def likeness(change: Commit, other: Commit, patches: Patches) -> float:
+    """How much of a change the other repeats, up to 1, or reverses, down to -1."""
+    paths = patches.edits(change.hash).keys()
+    found = _share(change, other, patches, paths)
+    # Reverts and backports often leave the tests as they are.
+    code = [path for path in paths if not _TEST_OR_DOC.match(path)]
+    if abs(found) < 1 and 0 < len(code) < len(paths):
+        found = max(found, _share(change, other, patches, code), key=abs)
+    return found
+
+
+def likeness_after_renames(change: Commit, other: Commit, patches: Patches) -> float:
+    found = likeness(change, other, patches)
+    paths, other_paths = patches.edits(change.hash).keys(), patches.edits(other.hash).keys()
+    if abs(found) < 1 and paths - other_paths and other_paths - paths:
+        moved = share(patches.lines_anywhere(change.hash), patches.lines_anywhere(other.hash))
+        return max(found, moved, key=abs)
+    return found
+
+
+def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -> Effect | None:
+    ours, theirs = parse_subject(change.subject), parse_subject(other.subject)
+    has_title = theirs.has_the_title_of(ours)
+    is_a_copy = change.pull_request == other.pull_request and (has_title or change.pull_request)
+    # As `Revert "Title"` and `Revert #12 and #13` do, and `Revert the flag from #12` does not.
+    claims_all = (
+        theirs.turns
+        and (has_title or cites_it or not theirs.title)
+        and theirs.says_partly <= ours.says_partly
+    )
+    # The same lines in another file are otherwise another change: one model after another.
+    measure = likeness_after_renames if is_a_copy or cites_it or claims_all else likeness
+    found = measure(change, other, patches)
+    if found < 0:
+        # A follow-up fix names a change too, and rewrites its lines.
+        is_believed = theirs.turns or (ours.turns and has_title)
+    else:
+        # A first attempt has the title of its reland, but not what was mended in between.
+        is_believed = theirs.turns or not ours.turns or change.pull_request in theirs.numbers
+    if not (is_believed or cites_it):
+        return _of_unnamed(change, other, patches, False)
+    if abs(found) < SOME:
+        return None
+    return Effect(other, found < 0, abs(found), claims_all or abs(found) > MOST)
+
+
+def _of_unnamed(
+    change: Commit, other: Commit, patches: Patches, may_be_a_squash: bool
+) -> Effect | None:
+    paths, other_paths = patches.edits(change.hash).keys(), patches.edits(other.hash).keys()
+    turns = parse_subject(other.subject).turns
+    if not (paths <= other_paths if turns or may_be_a_squash else paths == other_paths):
+        return None
+    found = _share(change, other, patches, paths)
+    # In doubt a build lacks a change, so it takes less to lose one than to gain one.
+    if -_NEARLY_ALL < found < 1:
+        return None
+    # Whoever rewrites or deletes a file has not reverted each commit that added to it.
+    may_do_more = turns or (may_be_a_squash and found > 0)
+    if not may_do_more and abs(_share(other, change, patches, other_paths)) < _NEARLY_ALL:
+        return None
+    if not _is_in_the_same_place(change, other, patches, found):
+        return None
+    return Effect(other, found < 0, abs(found), True)
+
+
+def _is_in_the_same_place(change: Commit, other: Commit, patches: Patches, sign: float) -> bool:
+    paths = patches.edits(change.hash).keys()
+    if _same_blobs(change, other, patches, paths):
+        return True
+    if len(patches.lines(change.hash, paths)) >= _DISTINCTIVE_LINES:
+        return True
+    ours, theirs = (patches.neighbours(commit.hash, paths) for commit in (change, other))
+    return share(ours, theirs) * sign > 0
+
+
+def _share(change: Commit, other: Commit, patches: Patches, paths: Collection[str]) -> float:
+    if direction := _same_blobs(change, other, patches, paths):
+        return direction
+    tally = patches.lines if patches.lines(change.hash, paths) else patches.neighbours
+    return share(tally(change.hash, paths), tally(other.hash, paths))
+
+
+def _same_blobs(change: Commit, other: Commit, patches: Patches, paths: Collection[str]) -> int:
+    """1 where `other` makes the very same edits, -1 for the very opposite. No file is read."""
+    ours, theirs = patches.edits(change.hash), patches.edits(other.hash)
+    if all(theirs.get(path) == ours[path] for path in paths):
+        return 1
+    return -all(theirs.get(path) == Edit(ours[path].new, ours[path].old) for path in paths)

@@ -1,0 +1,87 @@
+"""The commit that landed a pull request."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from ..._errors import CompatError
+from ..report.text import printable
+from ..sources.repository import Repository
+from .builds import lacking
+from .commits import Commit
+from .effects import effect_on
+from .graph import Graph
+from .patches import Patches
+from .subjects import parse_subject
+
+# A shell takes a bare `#` for a comment. Git prints no hash as short as six characters.
+_PULL_REQUEST = re.compile(
+    r"(?:#|vllm-project/vllm#|https://github\.com/vllm-project/vllm/pull/)([0-9]{1,9})/?"
+    r"|([0-9]{1,6})"
+)
+_UPSTREAM_REMOTE = re.compile(r"^remote\.(.+)\.url .*[:/]vllm-project/vllm(?:\.git)?/?$", re.M)
+
+
+def pull_request_number(text: str) -> int | None:
+    match = _PULL_REQUEST.fullmatch(text)
+    return int(match[1] or match[2]) if match else None
+
+
+def landing_of(number: int, repository: Repository, graph: Graph, patches: Patches) -> str:
+    """Copies on other branches carry the number too, and a fork counts its own from 1."""
+    graph.load("--all")
+    mark = f"#{number}"
+    mentions = (graph.commit(c) for c, subject in graph.subjects.items() if mark in subject)
+    # Oldest first, as far as git can tell.
+    found = [commit for commit in mentions if commit.pull_request == number][::-1]
+    if not found:
+        raise lacking(repository, f"a pull request {mark}, if that has been merged")
+    for tips in _main_branches(repository) if len(found) > 1 else ():
+        history = graph.ancestors(tips)
+        if on_main := [commit for commit in found if commit.hash in history]:
+            found = _originals(on_main, found, repository)
+            break
+    first, *others = found
+    if rivals := [other for other in others if not _are_one(first, other, graph, patches)]:
+        listed = "".join(f"\n  {c.hash[:12]} {printable(c.subject)}" for c in (first, *rivals))
+        raise CompatError(
+            f"{mark} stands for different changes in {repository.path}, as in a fork. "
+            f"Name one by its commit:{listed}"
+        )
+    return first.hash
+
+
+def _main_branches(repository: Repository) -> Iterator[list[str]]:
+    """Upstream's, where the clone says which that is, and then all."""
+    urls = repository.git("config", "--get-regexp", r"^remote\..*\.url$", succeeds=(0, 1))
+    remotes = ("upstream", *_UPSTREAM_REMOTE.findall(urls))
+    upstream = [f"refs/remotes/{remote}/main" for remote in remotes]
+    others = ["refs/heads/main", "refs/heads/master", "refs/remotes/*/main", "refs/remotes/*/HEAD"]
+    for patterns in ([*upstream, "refs/heads/upstream"], others):
+        yield repository.git("for-each-ref", "--format=%(objectname)", *patterns).split()
+
+
+def _originals(
+    on_main: list[Commit], everywhere: list[Commit], repository: Repository
+) -> list[Commit]:
+    """A fork's main may hold only a copy. That keeps its author's date, but is committed later."""
+    listed = "".join(f"{commit.hash}\n" for commit in everywhere)
+    options = ("--no-walk=unsorted", "--no-commit-header", "--format=%at %ct", "--stdin")
+    lines = repository.git("rev-list", *options, stdin=listed).splitlines()
+    dates = {c: tuple(map(int, line.split())) for c, line in zip(everywhere, lines, strict=True)}
+
+    def original(commit: Commit) -> Commit:
+        copies = (other for other in everywhere if other.subject == commit.subject)
+        authored = [other for other in copies if dates[other][0] == dates[commit][0]]
+        return min(commit, *authored, key=dates.__getitem__)
+
+    return list(dict.fromkeys(map(original, on_main)))
+
+
+def _are_one(first: Commit, other: Commit, graph: Graph, patches: Patches) -> bool:
+    if parse_subject(first.subject).has_the_title_of(parse_subject(other.subject)):
+        return True
+    graph.require_uncut([first.hash, other.hash])
+    effect = effect_on(first, other, patches)
+    return effect is not None and effect.is_whole

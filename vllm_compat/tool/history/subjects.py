@@ -1,0 +1,52 @@
+"""What a commit's subject says of other commits."""
+
+from __future__ import annotations
+
+import functools
+import re
+from typing import NamedTuple
+
+# Which way such a commit goes is left to its patch: a reland undoes a revert.
+_TURN = (
+    r"\b(?:(?:un)?revert(?:s|ed|ing)?|re-?(?:land|appl[yi]|submit|introduc|add)[a-z]*|redo|undo"
+    r"|roll(?:s|ed|ing)?[ -]?back|back(?:s|ed|ing)?[ -]?out|restor(?:e|es|ed|ing))\b"
+)
+_TURNING_WORD = re.compile(_TURN)
+_NUMBER = re.compile(r"(?:#|\bprs? ?|/pull/)\s*([0-9]{1,9})\b|\b([0-9]{4,9})\b")
+_FILLER = r"\b(?:cherry[ -]?pick(?:ed)?|backport|and|prs?|[0-9]{4,})\b"
+_NOT_TITLE = re.compile(rf"\[[^\[\]]*\]|#\s*[0-9]+|{_FILLER}|{_TURN}|[\W_]")
+_PARTLY = re.compile(r"\bpart(?:s|ly|ial|ially)?\b")
+# A shorter title, such as "Fix tests", turns up inside others by chance.
+_DISTINCTIVE_LENGTH = 16
+
+
+class Subject(NamedTuple):
+    # Its letters and digits, without tags, pull requests, or words such as "revert".
+    title: str
+    numbers: frozenset[int]
+    # Whether it speaks of undoing or redoing something.
+    turns: bool
+    says_partly: bool
+
+    def has_the_title_of(self, other: Subject) -> bool:
+        """Either may hold the other, since GitHub cuts the title of a revert short."""
+        shorter, longer = sorted((self.title, other.title), key=len)
+        if len(shorter) < _DISTINCTIVE_LENGTH:
+            return shorter == longer != ""
+        return shorter in longer
+
+
+@functools.cache
+def turns(subject: str) -> bool:
+    return _TURNING_WORD.search(subject.lower()) is not None
+
+
+@functools.cache
+def parse_subject(text: str) -> Subject:
+    text = text.lower()
+    return Subject(
+        _NOT_TITLE.sub("", text),
+        frozenset(int(marked or bare) for marked, bare in _NUMBER.findall(text)),
+        turns(text),
+        _PARTLY.search(text.partition('"')[0]) is not None,
+    )
