@@ -383,6 +383,45 @@ SCENARIOS = {
         def communicator():
             return "plugin.a.Mine"
     """,
+    "a name that several classes have lost": """
+        == vllm/v1/specs.py
+        from dataclasses import dataclass
+        class Backend:
+            pass
+        -    def by_block_stride(self): ...
+        @dataclass
+        class Spec:
+            size: int
+        @dataclass
+        class AttentionSpec(Spec):
+            heads: int = 1
+        -    by_block_stride: bool = False
+        == plugin/a.py
+        from dataclasses import replace
+        from vllm.v1.specs import Spec
+        def pad(spec: Spec):
+            return replace(spec, by_block_stride=True)  #> break call-mismatch by_block_stride
+    """,
+    "a constructor that holds a copy of its base's base": """
+        == vllm/a.py
+        def make_manager(spec, pool, role=None): ...
+        class Base:
+            def __init__(self, spec, pool):
+        -        self.manager = make_manager(spec=spec, pool=pool)
+        +        self.manager = make_manager(spec=spec, pool=pool, role=spec)
+        class Hybrid(Base):
+            def __init__(self, spec, pool):
+                super().__init__(spec, pool)
+        == plugin/a.py
+        from vllm.a import Hybrid, make_manager
+        class Copied(Hybrid):
+            def __init__(self, spec, pool):
+                self.manager = make_manager(spec=spec, pool=pool)  #> silent copied-body role
+        class Extended(Hybrid):
+            def __init__(self, spec, pool):
+                super().__init__(spec, pool)
+                self.manager = make_manager(spec=spec, pool=pool)
+    """,
     "an override for each era": """
         == vllm/a.py
         class Worker:

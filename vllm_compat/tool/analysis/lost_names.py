@@ -48,32 +48,23 @@ def refined(side: Side, receiver: Value, name: str) -> Value:
     declared = [atom.cls for atom in receiver if isinstance(atom, Instance)]
     if receiver != ANY and (not declared or any(side.attribute(cls, name) for cls in declared)):
         return receiver
-    cls = _class_that_had(side, name)
-    is_kin = cls and (receiver == ANY or any(base in side.mro(cls)[1:] for base in declared))
-    return (Instance(cls),) if cls and is_kin else receiver
+    for cls in _classes_that_had(side, name):
+        if receiver == ANY or any(base in side.mro(cls)[1:] for base in declared):
+            return (Instance(cls),)
+    return receiver
 
 
-def _class_that_had(side: Side, name: str) -> Class | None:
+def _classes_that_had(side: Side, name: str) -> list[Class]:
     from . import search
 
     assert side.other
     old, new = (side, side.other) if side.is_old else (side.other, side)
     memo, key = old.vllm_memo, ("lost from", name)
     if key not in memo:
-        memo[key] = _lost_from(old, new, name)
-    had_it: Class | None = memo[key]
-    if had_it is None:
-        return None
-    if not all(map(side.builds_on_vllm, search.classes_with(side.plugin.containing(name), name))):
-        return None
-    here = side.counterpart(had_it)
-    return here if isinstance(here, Class) else None
-
-
-def _lost_from(old: Side, new: Side, name: str) -> Class | None:
-    from . import search
-
-    if new.snapshot.has_word(name):
-        return None
-    holders = filter(None, (search.module_at(old, path) for path in old.names_left[name]))
-    return next((c for m in holders for c in m.scope.classes if search.defines(c, name)), None)
+        paths = () if new.snapshot.has_word(name) else old.names_left[name]
+        holders = filter(None, (search.module_at(old, path) for path in paths))
+        memo[key] = list(search.classes_with(holders, name))
+    own = search.classes_with(side.plugin.containing(name), name) if memo[key] else ()
+    if not all(map(side.builds_on_vllm, own)):
+        return []
+    return [here for here in map(side.counterpart, memo[key]) if isinstance(here, Class)]

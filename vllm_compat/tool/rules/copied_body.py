@@ -26,8 +26,27 @@ _EMPTY_BODIES = {"pass", "raise", "return", "None", "NotImplementedError", "True
 
 
 def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
-    found = replacement(use, comparison)
-    if found is None or found.old is None or found.old.source == found.new.source:
+    if found := replacement(use, comparison):
+        yield from _compare(use, comparison, found)
+        for inlined in _base_constructors(found, comparison):
+            yield from (f for f in _compare(use, comparison, inlined) if f.severity != "review")
+
+
+def _base_constructors(found: Replacement, comparison: Comparison) -> Iterator[Replacement]:
+    """A constructor that runs none of vLLM's may hold a copy of each."""
+    old, new, home = comparison.old, comparison.new, found.home
+    if found.name == "__init__" and old and isinstance(home, Class) and not delegates(found):
+        for base in filter(is_upstream, new.classes(home)):
+            for now in base.scope.get("__init__"):
+                then = isinstance(now, Function) and now is not found.new and old.counterpart(now)
+                if isinstance(then, Function) and isinstance(now, Function):
+                    yield found._replace(old=then, new=now)
+
+
+def _compare(
+    use: MethodUse | MemberUse, comparison: Comparison, found: Replacement
+) -> Iterator[Finding]:
+    if found.old is None or found.old.source == found.new.source:
         return
     is_wrapper = delegates(found)
     # A long body may call the original on one path, and be a copy of it on the other.
