@@ -67,6 +67,13 @@ def reported(session: nox.Session) -> None:
 
 
 @nox.session(default=False)
+def registry(session: nox.Session) -> None:
+    """`pin` against a real registry on loopback. It needs Debian's docker-registry."""
+    install(session, "-e", ".[cli,testing]", "--group", "registry")
+    session.run("pytest", "tests/registry", *session.posargs)
+
+
+@nox.session(default=False)
 def benchmark_tool(session: nox.Session) -> None:
     """Run benchmarks/check.py or history.py: `nox -s benchmark_tool -- check --help`."""
     install(session, "--compile-bytecode", "--reinstall", ".[cli]", "psutil", "ty")

@@ -50,6 +50,17 @@ jobs:
         env:
           SESSION: ${{ matrix.session }}
 
+  registry:
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: sudo apt-get update && sudo apt-get install --yes docker-registry
+      - run: ./nox.sh -s registry
+
   upstream-head:
     if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
     runs-on: ubuntu-latest

@@ -75,9 +75,7 @@ def plan(
             site.fail("shared", f"An alias repeats {place.text} on line {alias}. {advice}")
         else:
             moves.append(Move(place, text))
-    for place in survey.lookalikes:
-        message = f"{place.text} is set for another key, and stays. A pattern makes it a copy."
-        survey.site(outcome, place).note("left", message)
+    survey.report_lookalikes(outcome)
     return moves
 
 

@@ -54,7 +54,7 @@ class Survey:
         ]
         self.scopes = [scope for _, _, group in groups for scope in group]
         self._claims = _other_claims(pin, {scope.document for scope in self.scopes})
-        # They hold the pin's value, but as the value of something else.
+        # They may be about something else: another family's build, or another key's value.
         self.lookalikes: list[Place] = []
         copies: dict[tuple[Document, Span], Place] = {}
         self._empty = []
@@ -88,6 +88,12 @@ class Survey:
                 "no-copy", f"{what} holds no copy of {self.pin.value.text}. {advice}"
             )
 
+    def report_lookalikes(self, outcome: Outcome) -> None:
+        for place in self.lookalikes:
+            why = "is set for another key" if place.state == "agrees" else "is of another family"
+            message = f"{place.text} {why}, so it is no copy. A pattern would make it one."
+            self.site(outcome, place).note("left", message)
+
     def _has_it_all_the_same(self, scope: Scope) -> bool:
         if scope.document is self.declaration.document and scope.holds(self.declaration.span[0]):
             return True
@@ -105,7 +111,7 @@ class Survey:
         clear = [place for place, is_weak in found if not is_weak]
         places = [place for place, _ in found]
         if any(agrees(place.text) for place in clear):
-            self.lookalikes += [place for place, weak in found if weak and agrees(place.text)]
+            self.lookalikes += [place for place, is_weak in found if is_weak]
             places = clear
         elif not (scope.is_named or scope.entry):
             places = [place for place, weak in found if not weak or agrees(place.text)]

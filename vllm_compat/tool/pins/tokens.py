@@ -24,6 +24,7 @@ _VLLM_KEY = (
     r"(?!.*(?:min|max|old|prev))(?:[\w.-]*[_.-])?vllm(?:[_-](?:main|release|git|base|image))*"
     r"(?:[_-]?(?:tag|version|commit|ref|sha|hash|revision|branch))?"
 )
+_NEUTRAL_KEYS = {"branch", "default", "ref", "rev", "revision", "tag", "value"}
 
 Owner = Literal["vllm", "key", "other", "nobody"]
 
@@ -57,7 +58,9 @@ def owner_at(text: str, offset: int) -> Owner:
         name = (assignment[2] or assignment[3])[::-1]
         if re.fullmatch(f"(?i){_VLLM}|{_VLLM_KEY}", name):
             return "vllm"
-        return "other" if assignment[1] else "key"
+        if assignment[1]:
+            return "other"
+        return "nobody" if name.lower() in _NEUTRAL_KEYS else "key"
     return "nobody"
 
 

@@ -76,7 +76,8 @@ class PinReport:
             yield _command("notice", "\n".join([heading, *rows]))
         for f in self.outcome.findings:
             level = "error" if f.severity == "break" else "notice"
-            yield annotation(level, f"{f.symbol}: {f.rule}", f.path, f.line, printable(f.message))
+            path, message = printable(f.path), printable(f.message)
+            yield annotation(level, f"{f.symbol}: {f.rule}", path, f.line, message)
         yield from filter(None, [self.summary])
 
 

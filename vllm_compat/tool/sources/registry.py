@@ -65,6 +65,7 @@ class Registry(oras.provider.Registry):
                     f"{self._url} lists over {_MAX_TAGS:,} tags or {_MAX_PAGES:,} pages of them."
                 )
             if following := response.links.get("next"):
+                origin(following["url"])  # It refuses an invalid address.
                 # A link is relative to its page, and oras would take it from the host's root.
                 response.headers["Link"] = f"<{urljoin(response.url, following['url'])}>; rel=next"
             return True

@@ -53,8 +53,8 @@ class Session(requests.Session):
         self.cookies.set_policy(DefaultCookiePolicy(allowed_domains=[]))
         retry = _BoundedRetry(
             _RETRIES,
-            connect=False,
-            read=False,
+            connect=0,
+            read=0,
             other=0,
             status_forcelist=_BUSY,
             backoff_factor=0.25,
@@ -77,7 +77,8 @@ class Session(requests.Session):
         options["timeout"] = self._timeout
         try:
             response = super().send(request, **options)
-        except requests.RequestException as error:
+        # A malformed redirect gets past requests as a ValueError.
+        except (OSError, ValueError) as error:
             raise CompatError(f"Cannot reach {host}: {self._cause(error)}.") from None
         if trouble := _BUSY.get(response.status_code):
             raise CompatError(
