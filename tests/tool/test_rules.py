@@ -422,6 +422,39 @@ SCENARIOS = {
                 super().__init__(spec, pool)
                 self.manager = make_manager(spec=spec, pool=pool)
     """,
+    "calls that the plugin's platform never reaches": """
+        == vllm/a.py
+        class WorkerBase: ...
+        class Runner:
+        -    def load(self): ...
+        -    def run(self): ...
+        +    def load(self, context=None): ...
+        +    def run(self, fused=False): ...
+        class Worker(WorkerBase):
+            def start(self, runner: Runner):
+                runner.load()
+        +        runner.load(context=1)
+        -def make(size, tokens=0): ...
+        +def make(size): ...
+        == vllm/models/amd/decode.py
+        from vllm.a import Runner
+        def decode(runner: Runner):
+            runner.run()
+        +    runner.run(fused=True)
+        == plugin/a.py
+        import vllm.a
+        from vllm.a import Runner, WorkerBase
+        class MyWorker(WorkerBase): ...
+        class MyRunner(Runner):
+            def load(self): ...  #> review override-signature No call in vLLM
+            def run(self): ...  #> review override-signature amd/decode.py
+        def own_make(*args, **kwargs):
+            return vllm.a.make(*args)
+        vllm.a.make = own_make
+        == plugin/b.py
+        from vllm.a import make
+        make(1, tokens=2)  #> review call-mismatch The plugin patches it
+    """,
     "an override for each era": """
         == vllm/a.py
         class Worker:

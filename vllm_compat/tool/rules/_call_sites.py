@@ -85,7 +85,9 @@ def passed_to_a_class_in_a_variable(
             if isinstance(mention.node, ast.keyword) and isinstance(call, ast.Call):
                 arguments = Arguments.written_in(call)
                 fits = len(arguments.keywords) >= _LEAST_KEYWORDS and not bind(arguments, signature)
-                if fits and _CLASS_CALL.search(f"{last_name(call.func)}("):
+                fits = fits and bool(_CLASS_CALL.search(f"{last_name(call.func)}("))
+                caller = mention.function
+                if fits and not (caller and is_replaced_everywhere(side, caller)):
                     return f"{module.path}:{call.lineno}"
     return None
 

@@ -53,10 +53,15 @@ def old_signature(use: CallUse, comparison: Comparison) -> Signature | None:
     return before.signature if before else None
 
 
-def is_patched(use: CallUse, comparison: Comparison) -> bool:
-    """Whether the plugin replaces the callee, so that vLLM's signature does not apply."""
+def is_patched(use: CallUse, comparison: Comparison, *, surely: bool = True) -> bool:
+    """Whether the plugin replaces the callee, so that vLLM's signature does not apply.
+
+    A function that is imported by name is the patched one only if the patch came first.
+    """
     callee = use.callee
     home: Module | Class = callee if isinstance(callee, Class) else callee.owner or callee.module
     name = "__init__" if isinstance(callee, Class) else callee.name
     is_by_attribute = isinstance(home, Class) or hasattr(getattr(use.node, "func", None), "attr")
-    return is_by_attribute and search.plugin_patches(comparison.new, use.receiver or home, name)
+    return (is_by_attribute or not surely) and search.plugin_patches(
+        comparison.new, use.receiver or home, name
+    )

@@ -22,6 +22,8 @@ def is_replaced(side: Side, cls: Class, method: Function) -> bool:
 def is_replaced_everywhere(side: Side, method: Function) -> bool:
     """Whether the plugin subclasses the method's class, and each such subclass replaces it."""
     owner = method.owner
+    if owner and _is_another_worker(side, owner):
+        return True
     if owner is None or not side.plugin.containing(f"def {method.name}("):
         return False
 
@@ -35,6 +37,18 @@ def is_replaced_everywhere(side: Side, method: Function) -> bool:
     return bool(direct) and all(is_replaced(side, cls, method) for cls in chain(direct, others))
 
 
+def _is_another_worker(side: Side, cls: Class) -> bool:
+    """A platform names one worker. If the plugin's is built from scratch, vLLM's never run."""
+    if "WorkerBase" not in (base.name for base in side.classes(cls)[1:]):
+        return False
+
+    def has_heirs(name: str) -> bool:
+        classes = (c for module in side.plugin.deriving_from(name) for c in module.scope.classes)
+        return any(base.name == name for c in classes for base in side.classes(c)[1:])
+
+    return has_heirs("WorkerBase") and not has_heirs(cls.name)
+
+
 def can_run(side: Side, cls: Class, method: Function) -> bool:
     """False where all that calls it is in methods which the plugin's class has replaced."""
     memo, key = side.memo(cls), ("can run", cls, method)
@@ -44,16 +58,16 @@ def can_run(side: Side, cls: Class, method: Function) -> bool:
     return bool(memo[key])
 
 
+def callers(side: Side, cls: Class, method: Function) -> list[Function]:
+    """The class's other methods that use it."""
+    calls_it = re.compile(rf"self\.{method.name}\b")
+    methods = (other for base in side.classes(cls) for other in base.scope.functions)
+    return [other for other in methods if other is not method and calls_it.search(other.source)]
+
+
 def _may_be_called(side: Side, cls: Class, method: Function) -> bool:
-    name = method.name
-    calls_it = re.compile(rf"self\.{name}\b")
-    callers = [
-        other
-        for base in side.classes(cls)
-        for other in base.scope.functions
-        if other is not method and calls_it.search(other.source)
-    ]
-    if not callers or any(not is_upstream(c) or can_run(side, cls, c) for c in callers):
+    name, users = method.name, callers(side, cls, method)
+    if not users or any(not is_upstream(c) or can_run(side, cls, c) for c in users):
         return True
     modules = () if name.startswith("_") else search.upstream_modules(side, f".{name}")
     return any(

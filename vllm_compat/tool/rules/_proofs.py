@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import re
+
 from ...outline import Class, Function, Signature
 from ..analysis.binding import Arguments, bind
 from ..analysis.side import Side
 from ..findings import Severity
 from ._call_sites import calls_named, passed_indirectly, passed_to_a_class_in_a_variable, reaches
 from ._replacements import Replacement
+
+# vLLM runs these files only on that vendor's devices. NVIDIA's are also the default for others.
+_OTHER_VENDORS = re.compile(r"(?:\b|_)(?:amd|rocm|xpu)(?:\b|_)")
 
 
 def find_proofs(
@@ -43,11 +48,14 @@ def find_proofs(
         return {name: severity for name, severity in shown.items() if name in names - proofs.keys()}
 
     guesses: dict[str, tuple[str, Severity]] = {}
+    doubts: dict[str, tuple[str, Severity]] = {}
     called = target.name
     for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a)), unless_in):
         lands = reaches(side, site, found.home, target)
         shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
-        if lands:
+        if lands is not False and _OTHER_VENDORS.search(site.module.path):
+            doubts |= {name: (site.place, "review") for name in shown}
+        elif lands:
             proofs |= shown
         elif lands is None and (arguments.keywords or "_" in called.strip("_")):
             # Its receiver is unknown, but both its name and its arguments are this method's.
@@ -62,4 +70,4 @@ def find_proofs(
             place = passed_to_a_class_in_a_variable(side, target, now, name)
         if place:
             proofs[name] = place, "break"
-    return guesses | proofs
+    return doubts | guesses | proofs

@@ -10,7 +10,7 @@ from ..analysis.binding import Problem, bind
 from ..analysis.comparison import Comparison
 from ..analysis.side import is_upstream
 from ..analysis.uses import CallUse
-from ..findings import Finding
+from ..findings import Finding, Severity
 from ._calls import callee_names, is_patched, old_signature
 from ._names import closest
 from ._types import is_within
@@ -38,6 +38,8 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison):
         return
     symbol, label = callee_names(comparison.new, use.callee)
+    severity: Severity = "review" if is_patched(use, comparison, surely=False) else "break"
+    detail = "The plugin patches it, which holds here if that comes first" * (severity == "review")
     added = set(use.signature.names) - set(was.names if was else ())
     lost = {p.name for p in problems if p.kind == "unknown" and was}
     types = {p.name: p.annotation for s in (was, use.signature) if s for p in s.parameters}
@@ -57,7 +59,7 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         new_name = renamed.get(problem.name)
         hint = f"It seems to be called `{new_name}` now" if new_name else ""
         yield comparison.finding(
-            use, "break", f"{symbol}.{name}" if name else symbol, change, "", hint
+            use, severity, f"{symbol}.{name}" if name else symbol, change, detail, hint
         )
 
 

@@ -15,7 +15,7 @@ from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding, Severity
-from ._inherited import can_run
+from ._inherited import callers, can_run
 from ._replacements import delegates, replacement
 
 USES = (MethodUse, MemberUse)
@@ -44,7 +44,9 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
 
     def is_doubtful(reader: Function) -> bool:
         is_new = not old.upstream_attribute(then, reader.name)
-        return reader.name in failed_before or (is_new and bool(failed_before))
+        running = [c for c in callers(new, cls, reader) if can_run(new, cls, c)]
+        is_only_for_those = bool(running) and all(c.name in failed_before for c in running)
+        return reader.name in failed_before or is_only_for_those or (is_new and bool(failed_before))
 
     for name, init in skipped.items():
         if name in own or (name in needed_before and any(_readers(old, then, name))):
