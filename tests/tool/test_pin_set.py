@@ -9,7 +9,7 @@ import pytest
 from tests.index_server import sdist
 from tests.pinned import NAME, NEW, OLD, OTHER, A, B, C, contents, found, history, project
 from tests.registry_server import digest, loopback_only, registry
-from tests.trees import ROOT, git, write
+from tests.trees import ROOT, git, vllm_files, write
 
 __all__ = ["history", "loopback_only", "registry"]
 
@@ -159,7 +159,7 @@ def test_a_pattern_reaches_a_directive_and_an_images_commit(move, tmp_path):
     assert (tmp_path / "a.sh").read_bytes() == after
 
 
-def test_a_stale_copy_moves_only_where_nothing_else_is_meant(move, tmp_path):
+def test_a_stale_copy_moves_only_where_nothing_else_is_meant(cli, move, tmp_path):
     files = {
         "stale": OTHER,
         "draft": f"{NAME}:nightly-TBD",
@@ -168,6 +168,7 @@ def test_a_stale_copy_moves_only_where_nothing_else_is_meant(move, tmp_path):
     }
     project(tmp_path, files, rocm={"image": OLD, "files": ["stale", "draft", "mixed", "*.md"]})
 
+    assert f"  stale:1  was {OTHER}\n" in cli("pin", "set", "rocm", NEW, "--offline", "--diff").out
     assert found(move("rocm", NEW), "review")[1:] == [("mixed", 2, "left"), ("x.md", 1, "left")]
     assert [(tmp_path / name).read_text() for name in files] == [NEW, NEW, f"{NEW}\n{OTHER}", OTHER]
 
@@ -220,7 +221,7 @@ def test_refusals_change_nothing(cli, tmp_path, registry, history):
 
 def test_a_lanes_release_must_be_on_the_index(cli, tmp_path, index):
     for version in ("0.30.0", "0.31.0rc1"):
-        index.publish(f"vllm-{version}.tar.gz", sdist(version, {}))
+        index.publish(f"vllm-{version}.tar.gz", sdist(version, vllm_files(version)))
     project(tmp_path, lanes={"release": "0.28.0"})
 
     statuses = [cli("pin", "set", "release", v).status for v in ("0.99.0", "0.31.0rc1", "0.30.0")]

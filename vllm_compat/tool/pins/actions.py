@@ -101,11 +101,15 @@ def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> P
     if not options.only_show:
         rewrite_all(list(edits.values()))
     changes = [_located(move.place) | {"to": move.text} for move in moves]
+    rows = [
+        _row(change) + f"  was {move.place.text}" * (move.place.state in ("differs", "placeholder"))
+        for move, change in zip(moves, changes, strict=True)
+    ]
     verb = "Would change" if options.only_show else "Changed"
     return PinReport(
         outcome,
         fields | {"changes": changes},
-        [(f"{pin.name}: {pin.value.text} -> {new.text}", list(map(_row, changes)))],
+        [(f"{pin.name}: {pin.value.text} -> {new.text}", rows)],
         f"{verb} {counted(len(moves), 'place')} in {counted(len(edits), 'file')}.",
         unified_diff(edits) if options.only_show else b"",
     )

@@ -84,9 +84,9 @@ class Survey:
                 advice = "If an alias brings it in, choose the anchor's entry too."
             else:
                 advice = "If it has one in a form of its own, give the file a pattern."
-            outcome.at(self.pin.name, group[0].document, group[0].span[0]).fail(
-                "no-copy", f"{what} holds no copy of {self.pin.value.text}. {advice}"
-            )
+            first = outcome.at(self.pin.name, group[0].document, group[0].span[0])
+            site = first if len(group) == 1 else self.site(outcome)
+            site.fail("no-copy", f"{what} holds no copy of {self.pin.value.text}. {advice}")
 
     def report_lookalikes(self, outcome: Outcome) -> None:
         for place in self.lookalikes:

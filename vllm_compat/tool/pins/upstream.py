@@ -14,8 +14,9 @@ from ...testing.config import Config
 from ...testing.secrets import redact
 from ..history.builds import commit_of_build
 from ..history.containment import Change, Containment
-from ..report.progress import download_progress, progress
+from ..report.progress import progress
 from ..sources.images import Image
+from ..sources.refs import Refs
 from ..sources.repository import Repository
 from .declared import Value
 from .findings import Site
@@ -78,22 +79,17 @@ class Upstream:
         return digest
 
     def check_release(self, release: str, index_url: str | None, site: Site) -> None:
-        from ...testing.index import fetch_release, published_releases
-        from ...testing.index_settings import IndexSettings, index_settings
-
-        settings = index_settings(self._config.root)
-        settings = IndexSettings(index_url, cert=settings.cert) if index_url else settings
-        version = Version(release)
+        refs, version = Refs(self._config, None, index_url), Version(release)
         if version.is_prerelease or version.local:
-            # The list of releases has neither, so take it as the lane would.
-            fetch_release(release, settings, download_progress(f"vLLM {release}"))
+            # The list of releases has neither, so get it as the lane would.
+            refs.open(release, self._config.root)
             return
         try:
             with progress(f"Looking up vLLM {release}", None):
-                published = published_releases(settings)
+                published = refs.releases_from("0")
         except OSError as error:
             raise CompatError(redact(f"Cannot read the package index: {error}")) from None
-        if version not in published:
+        if version not in map(Version, published):
             site.fail("not-published", f"The package index has no vLLM {release}.")
 
     def check_change(self, value: Value, text: str, site: Site) -> None:
