@@ -23,9 +23,11 @@ def first_conflicts(repository: ScratchRepository, fork: str, commits: list[str]
     return first
 
 
-def planned_conflicts(repo: Path, fork: str, commits: list[str]) -> dict[str, str]:
+def planned_conflicts(
+    repository: ScratchRepository, fork: str, commits: list[str]
+) -> dict[str, str]:
     """The same from the plan. A conflict that a revert in its batch takes away counts too."""
-    command = ["vllm-compat", "batches", commits[-1], f"--fork={fork}", f"--repo={repo}"]
+    command = ["vllm-compat", "batches", commits[-1], f"--fork={fork}", f"--repo={repository.path}"]
     done = subprocess.run([*command, "--format=json"], stdout=subprocess.PIPE, check=False)
     if done.returncode not in {0, 1}:
         raise SystemExit(f"{command} exited with {done.returncode}")
@@ -50,12 +52,9 @@ def main() -> None:
     commits = ahead.split()[: args.commits]
 
     answers, walls, cpus = [], [], []
-    for find in (
-        lambda: planned_conflicts(args.repo, fork, commits),
-        lambda: first_conflicts(repository, fork, commits),
-    ):
+    for find in (planned_conflicts, first_conflicts):
         start, used = time.perf_counter(), sum(os.times()[:4])
-        answers.append(find())
+        answers.append(find(repository, fork, commits))
         walls.append(time.perf_counter() - start)
         cpus.append(sum(os.times()[:4]) - used)
 

@@ -18,28 +18,28 @@ _CASES = (
     ("#17574", "v0.8.5.post1", "cherry-picked"),
     ("#45204", "0.23.0+g0fc695fc6", "cherry-picked"),
     # Reverted by title, with a title cut short, with another pull request, and by number alone.
-    ("#37205", "main", "reverted"),
-    ("#48641", "main", "reverted"),
-    ("#29787", "main", "reverted"),
-    ("#7509", "main", "reverted"),
+    ("#37205", "HEAD", "reverted"),
+    ("#48641", "HEAD", "reverted"),
+    ("#38730", "HEAD", "reverted"),
+    ("#7509", "HEAD", "reverted"),
     # Reverted, landed again, and reverted again.
-    ("#26368", "main", "reverted"),
+    ("#26368", "HEAD", "reverted"),
     # Landed again: by a revert of its revert, reworked, and under its own title.
-    ("#28875", "main", "ancestor"),
-    ("#23465", "main", "ancestor"),
+    ("#28875", "HEAD", "ancestor"),
+    ("#23465", "HEAD", "ancestor"),
     ("#3648", "v0.4.2", "absent"),
-    ("#3648", "main", "ancestor"),
+    ("#3648", "HEAD", "ancestor"),
     # Less than half of it was reverted.
-    ("#29558", "main", "ancestor"),
+    ("#29558", "HEAD", "ancestor"),
 )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("repo", type=Path, help="a clone of vLLM with its tags and its `main`")
+    parser.add_argument("repo", type=Path, help="a clone of vLLM with its tags, on its main branch")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
-    log = ["git", "-C", str(args.repo), "log", "--oneline", "main"]
+    log = ["git", "-C", str(args.repo), "log", "--oneline"]
     ratios, wrong = [], 0
     for change, ref, expected in _CASES:
         command = ["vllm-compat", "contains", change, ref, f"--repo={args.repo}", "--format=json"]

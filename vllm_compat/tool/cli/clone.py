@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import argparse
 import os
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..._errors import CompatError
 from ...testing import pins
 from ...testing.config import Config
 from ..history.builds import commit_of_build, lacking
-from ..sources.refs import Refs
+from ..sources.repository import Repository
+
+if TYPE_CHECKING:
+    from ..sources.refs import Refs
 
 
 def add_clone(parser: argparse.ArgumentParser, purpose: str) -> None:
@@ -20,16 +25,22 @@ def add_clone(parser: argparse.ArgumentParser, purpose: str) -> None:
 class Clone:
     def __init__(self, config: Config, path: Path | None) -> None:
         self._config = config
-        self._refs = Refs(config, path or Path.cwd(), None)
-        assert self._refs.repository
-        self.repository = self._refs.repository
+        self.repository = Repository(path or Path.cwd())
+
+    @cached_property
+    def _refs(self) -> Refs:
+        # Late: most runs name no lane and no folder, and this is a tenth of their time.
+        from ..sources.refs import Refs
+
+        return Refs(self._config, self.repository.path, None)
 
     def commit_of(self, ref: str) -> str:
         if ref in self._config.lanes:
             if found := self._refs.commit_of(ref):
                 return found
             pin = pins.parse_pin(self._config.pin_text(ref), self._config)
-            raise lacking(self.repository, f"the pin of lane {ref}, {pin}")
+            branch = f" (the branch is heads/{ref})" * bool(self.repository.commit(f"heads/{ref}"))
+            raise lacking(self.repository, f"{pin}, the pin of lane {ref}{branch}")
         is_on_disk = os.path.isdir(os.path.join(ref, "vllm")) or (
             ref.endswith(pins.ARCHIVE_SUFFIXES) and os.path.isfile(ref)
         )

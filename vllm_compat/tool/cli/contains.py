@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 from pathlib import Path
 
 from ...testing.config import find_config
@@ -27,12 +28,14 @@ def run(args: argparse.Namespace) -> int:
     from ..report.contains import Answer, ContainsReport
     from ..report.progress import progress
 
+    # A history is many small lists that all stay, and the collector would keep visiting them.
+    gc.disable()
     config = find_config(Path.cwd())
     clone = Clone(config, args.repo or configured_path(config, "repo"))
     commits = [clone.commit_of(ref) for ref in args.refs]
     answers = []
     with progress("Reading the history", len(commits)) as advance:
-        change = Change(clone.repository, args.change)
+        change = Change(clone.repository, args.change, commits)
         for ref, commit in zip(args.refs, commits, strict=True):
             answers.append(Answer(ref, commit, change.state_in(commit), change.trail_in(commit)))
             advance(1)

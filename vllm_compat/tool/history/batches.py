@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .commits import Commit
 from .effects import SOME, effect_on, likeness
 from .patches import Patches
-from .subjects import turns
+from .subjects import parse_subject
 
 
 class Stop(NamedTuple):
@@ -112,7 +112,7 @@ class Planner:
         if effect := effect_on(change, other, patches):
             return effect.undoes
         # Here a part is enough, named or not, since the merge shows whether it is the right part.
-        return turns(other.subject) and likeness(change, other, patches) <= -SOME
+        return parse_subject(other.subject).turns and likeness(change, other, patches) <= -SOME
 
     def _gone_at(self, path: str, index: int) -> int | None:
         later = range(index + 1, len(self._stops))

@@ -26,16 +26,19 @@ class Containment(NamedTuple):
 
 
 class Change:
-    def __init__(self, repository: Repository, text: str) -> None:
-        """`text` is a commit, or a pull request as in `#18807`."""
+    def __init__(self, repository: Repository, text: str, builds: Sequence[str] = ()) -> None:
+        """`text` is a commit, or a pull request as in `#18807`.
+
+        The commits that will be asked about may be given as `builds`, to read all in one walk.
+        """
         graph = self._graph = Graph(repository)
         patches = self._patches = Patches(repository, graph)
         number = pull_request_number(text)
         if number is None:
             self.commit = commit_of_build(repository, text)
-            graph.load_history_of(self.commit)
+            graph.load_history_of(self.commit, *builds)
         else:
-            self.commit = landing_of(number, repository, graph, patches)
+            self.commit = landing_of(number, repository, graph, patches, builds)
         self.label = self.commit[:9] if number is None else f"#{number}"
         self.subject = graph.subjects[self.commit]
         self._before = graph.ancestors(graph.parents[self.commit][:1])
@@ -63,8 +66,8 @@ class Change:
         if commit not in self._traced:
             self._graph.load_history_of(commit)
             commits = self._graph.up_to(commit, without=self._before)
-            if commit != self.commit:
-                self._graph.require_uncut(commits)
+            if commits and commit != self.commit:
+                self._graph.require_uncut([self.commit, *commits])
             trail = self._lineage(self.commit).trail(commits)
             self._traced[commit] = self.commit in commits, trail + self._by_pieces(trail, commits)
         return self._traced[commit]

@@ -14,7 +14,7 @@ _CITED_COMMIT = re.compile(r"(?:reverts|cherry picked from) commit ([0-9a-f]{7,6
 _CITED_NUMBER = re.compile(r"^Reverts [\w./-]*#([0-9]{1,9})\b", re.MULTILINE)
 _TEST_OR_DOC = re.compile(r"(?:tests?|docs?)/")
 # Shares of a change's lines. Other commits often rewrite most of them before a revert comes.
-SOME, MOST, _NEARLY_ALL = 0.1, 0.5, 0.9
+SOME, MOST, _REWORKED, _NEARLY_ALL = 0.1, 0.5, 0.8, 0.9
 # Fewer lines than this could be the same by chance, somewhere else in the file.
 _DISTINCTIVE_LINES = 4
 
@@ -45,6 +45,17 @@ def effect_on(
     return _of_unnamed(change, other, patches, may_be_a_squash)
 
 
+def quiet_reland(change: Commit, other: Commit, patches: Patches) -> Effect | None:
+    """Soon after its revert, a change often comes back mended and under a new title."""
+    paths = patches.edits(change.hash).keys()
+    code = set(_code(paths) or paths)
+    if len(code & patches.edits(other.hash).keys()) < len(code) * MOST:
+        return None
+    found = likeness(change, other, patches)
+    is_alike = found >= _REWORKED and _is_in_the_same_place(change, other, patches, found)
+    return Effect(other, False, found, True) if is_alike else None
+
+
 def names(other: Commit, change: Commit) -> bool:
     """Whether a subject refers to the change, by its pull request or its title."""
     ours, theirs = parse_subject(change.subject), parse_subject(other.subject)
@@ -57,8 +68,7 @@ def likeness(change: Commit, other: Commit, patches: Patches) -> float:
     """How much of a change the other repeats, up to 1, or reverses, down to -1."""
     paths = patches.edits(change.hash).keys()
     found = _share(change, other, patches, paths)
-    # Reverts and backports often leave the tests as they are.
-    code = [path for path in paths if not _TEST_OR_DOC.match(path)]
+    code = _code(paths)
     if abs(found) < 1 and 0 < len(code) < len(paths):
         found = max(found, _share(change, other, patches, code), key=abs)
     return found
@@ -71,6 +81,11 @@ def likeness_after_renames(change: Commit, other: Commit, patches: Patches) -> f
         moved = share(patches.lines_anywhere(change.hash), patches.lines_anywhere(other.hash))
         return max(found, moved, key=abs)
     return found
+
+
+def _code(paths: Collection[str]) -> list[str]:
+    """Reverts and backports often leave the tests and the docs as they are."""
+    return [path for path in paths if not _TEST_OR_DOC.match(path)]
 
 
 def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -> Effect | None:

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Container, Iterable
 from functools import cached_property
 
 from ..._errors import CompatError
+from ...testing.git import git
 from ..sources.repository import Repository
 from .commits import Commit
+
+
+def long_listing(repository: Repository, *args: str, stdin: str) -> str:
+    """Into a pipe, git would otherwise flush after each commit, which adds a third to its time."""
+    env = {**(repository.env or os.environ), "GIT_FLUSH": "0"}
+    return git(*args, cwd=repository.path, stdin=stdin, env=env)
 
 
 class Graph:
@@ -19,18 +27,19 @@ class Graph:
 
     def load(self, *revisions: str) -> None:
         """Add what `git rev-list` selects."""
-        options = ("--no-commit-header", "--encoding=UTF-8", "--format=%x00%H %P%x00%s")
+        options = ("--no-commit-header", "--encoding=UTF-8", "--format=%x00%H %P%x00%s", "--stdin")
         known = "".join(f"^{commit}\n" for commit in self._loaded)
-        listed = self._repository.git("rev-list", *options, *revisions, "--stdin", stdin=known)
+        listed = long_listing(self._repository, "rev-list", *options, *revisions, "--", stdin=known)
         fields = listed.split("\0")
         for hashes, subject in zip(fields[1::2], fields[2::2], strict=True):
-            commit, *self.parents[commit] = hashes.split()
-            self.subjects[commit] = subject.removesuffix("\n")
+            parents = hashes.split()
+            commit = parents.pop(0)
+            self.parents[commit], self.subjects[commit] = parents, subject.removesuffix("\n")
 
-    def load_history_of(self, commit: str) -> None:
-        if commit not in self.parents:
-            self.load(commit)
-            self._loaded.append(commit)
+    def load_history_of(self, *commits: str) -> None:
+        if tips := [commit for commit in commits if commit not in self.parents]:
+            self.load(*tips)
+            self._loaded += tips
 
     def commit(self, commit: str) -> Commit:
         return Commit(commit, self.subjects[commit])
@@ -48,16 +57,25 @@ class Graph:
 
     def up_to(self, tip: str, without: Container[str] = ()) -> list[str]:
         """The loaded history of `tip`, with parents before their children."""
-        ordered, entered, waiting = [], set(), [(tip, False)]
+        ordered: list[str] = []
+        entered: set[str] = set()
+        # Each entry is a commit to go down from, or a run of commits whose parents are all done.
+        waiting: list[str | list[str]] = [tip]
         while waiting:
-            commit, is_ready = waiting.pop()
-            if is_ready:
-                ordered.append(commit)
-            elif commit not in entered and commit not in without and commit in self.parents:
+            commit = waiting.pop()
+            if isinstance(commit, list):
+                ordered += reversed(commit)
+                continue
+            run: list[str] = []
+            waiting.append(run)
+            while commit in self.parents and commit not in entered and commit not in without:
                 entered.add(commit)
-                waiting.append((commit, True))
-                for parent in reversed(self.parents[commit]):
-                    waiting.append((parent, False))
+                run.append(commit)
+                parents = self.parents[commit]
+                if len(parents) != 1:
+                    waiting += reversed(parents)
+                    break
+                commit = parents[0]
         return ordered
 
     def require_uncut(self, commits: Iterable[str]) -> None:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from .commits import Commit
-from .effects import MOST, SOME, Effect, effect_on, likeness_after_renames, names
+from .effects import MOST, SOME, Effect, effect_on, likeness_after_renames, names, quiet_reland
 from .graph import Graph
 from .patches import Patches
-from .subjects import turns
+from .subjects import turning_among
 
 # A commit whose subject gives no hint is found only by the files that it touches, which are slow
 # to list. So a quiet revert or reland is looked for this many commits after what it turns on.
-QUIET_REACH = 500
+QUIET_REACH = 300
 
 # What has happened to a change on the way to a commit, oldest first.
 Trail = tuple[Effect, ...]
@@ -35,65 +36,95 @@ class Lineage:
             return tuple(effects.values())
         trails: dict[str, Trail] = {}
         for commit in commits:
-            sides = [trails[parent] for parent in self._graph.parents[commit] if parent in trails]
-            trail = functools.reduce(_merged, sides) if sides else ()
+            parents = self._graph.parents[commit]
+            trail = trails.get(parents[0], ()) if parents else ()
+            for parent in parents[1:]:
+                trail = _merged(trail, trails.get(parent, ()))
             trails[commit] = (*trail, effects[commit]) if commit in effects else trail
         return trails[commits[-1]]
 
     def effects(self, commits: Sequence[str]) -> dict[str, Effect]:
         """Each of `commits` that brings the change or takes it away."""
         change = self._change
-        is_there = change.hash in commits
-        near = _after(change, commits)[:QUIET_REACH] if is_there else commits
-        direct = self._effects_on(change, commits, near, may_be_a_squash=not is_there)
+        turning = turning_among(commits, self._graph.subjects)
+        if change.hash in commits:
+            near = _after(change, commits)[:QUIET_REACH]
+            found = self._follow(self._effects_on(change, commits, near, turning), commits, turning)
+            return found | {change.hash: Effect(change, False, 1, True)}
+        # Before the answer is no, every commit is examined.
+        for near in (commits[:QUIET_REACH], commits):
+            copies = self._effects_on(change, commits, near, turning, may_be_a_squash=True)
+            found = self._follow(copies, commits, turning)
+            is_copied = found and all(e.is_whole and not e.undoes for e in found.values())
+            if is_copied or len(near) == len(commits):
+                break
+        return found
+
+    def _follow(
+        self, direct: Iterable[Effect], commits: Sequence[str], turning: Container[str]
+    ) -> dict[str, Effect]:
         found = {effect.commit.hash: effect for effect in direct}
         waiting = [effect for effect in found.values() if effect.is_whole]
-        if is_there:
-            found[change.hash] = Effect(change, False, 1, True)
-        # A reland may name only the revert, and the next revert only the reland.
+        settled = {self._change.hash, *(effect.commit.hash for effect in waiting)}
         while waiting:
             known = waiting.pop(0)
-            later = _after(known.commit, commits)
-            settled = {commit for commit, effect in found.items() if effect.is_whole}
-            unsettled = [commit for commit in later if commit not in settled]
-            for effect in self._effects_on(known.commit, unsettled, unsettled[:QUIET_REACH]):
-                undoes = effect.undoes != known.undoes
-                amount = likeness_after_renames(change, effect.commit, self._patches)
-                # After a revert of several changes, a reland may be that of another.
-                if effect.is_whole and (-amount if undoes else amount) >= SOME:
-                    waiting.append(Effect(effect.commit, undoes, abs(amount), True))
-                    found[effect.commit.hash] = waiting[-1]
+            for effect in self._sequels(known, _after(known.commit, commits), turning, settled):
+                if effect.commit.hash not in settled:
+                    settled.add(effect.commit.hash)
+                    found[effect.commit.hash] = effect
+                    waiting.append(effect)
         return found
+
+    def _sequels(
+        self, known: Effect, later: Sequence[str], turning: Container[str], settled: Container[str]
+    ) -> Iterator[Effect]:
+        """A reland may name only the revert, and the next revert only the reland."""
+        near = later[:QUIET_REACH]
+        for effect in self._effects_on(known.commit, later, near, turning):
+            undoes = effect.undoes != known.undoes
+            amount = likeness_after_renames(self._change, effect.commit, self._patches)
+            # After a revert of several changes, a reland may be that of another.
+            if effect.is_whole and (-amount if undoes else amount) >= SOME:
+                yield Effect(effect.commit, undoes, abs(amount), True)
+        if known.undoes:
+            for commit in self._touching(itertools.takewhile(lambda c: c not in settled, near)):
+                if reland := quiet_reland(self._change, self._graph.commit(commit), self._patches):
+                    yield reland
 
     def _effects_on(
         self,
         change: Commit,
         commits: Sequence[str],
         near: Sequence[str],
+        turning: Container[str],
         *,
         may_be_a_squash: bool = False,
     ) -> Iterator[Effect]:
         """Those that are `near` are examined whatever their subjects say."""
-        graph, patches = self._graph, self._patches
+        graph, subjects = self._graph, self._graph.subjects
         number = str(change.pull_request or change.hash[:7])
         title = change.subject.removesuffix(f" (#{number})")
-        hinted = {
+        hinted = [
             commit
             for commit in commits
-            if number in (subject := graph.subjects[commit]) or title in subject or turns(subject)
-        }
-        # A merge's own patch only repeats those of the commits that it brings.
-        wanted = [c for c in {*hinted, *near} - {change.hash} if len(graph.parents[c]) < 2]
-        if not wanted:
-            return
-        named = {c for c in hinted.intersection(wanted) if names(graph.commit(c), change)}
-        patches.load({*named, change.hash, self._change.hash})
-        touching = patches.touching(wanted, frozenset(patches.edits(self._change.hash)))
-        for commit in filter(named.union(touching).__contains__, commits):
-            graph.require_uncut([change.hash, commit])
+            if commit in turning or number in (subject := subjects[commit]) or title in subject
+        ]
+        named = {commit for commit in self._own(hinted) if names(graph.commit(commit), change)}
+        wanted = named.union(self._touching(dict.fromkeys((*near, *hinted))))
+        wanted.discard(change.hash)
+        self._patches.load(wanted)
+        for commit in filter(wanted.__contains__, commits):
             other = graph.commit(commit)
             if effect := self._effect_on(change, other, may_be_a_squash=may_be_a_squash):
                 yield effect
+
+    def _touching(self, commits: Iterable[str]) -> list[str]:
+        paths = frozenset(self._patches.edits(self._change.hash))
+        return self._patches.touching(self._own(commits), paths)
+
+    def _own(self, commits: Iterable[str]) -> list[str]:
+        """Without merges, whose patches only repeat those of the commits that they bring."""
+        return [commit for commit in commits if len(self._graph.parents[commit]) < 2]
 
 
 def verdict(trail: Trail) -> tuple[bool, Effect | None]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..._errors import CompatError
 from ..report.text import printable
@@ -21,6 +22,8 @@ _PULL_REQUEST = re.compile(
     r"|([0-9]{1,6})"
 )
 _UPSTREAM_REMOTE = re.compile(r"^remote\.(.+)\.url .*[:/]vllm-project/vllm(?:\.git)?/?$", re.M)
+# GitHub writes and commits a squashed pull request at once. A longer gap suggests a copy.
+_LANDING_SECONDS = 5
 
 
 def pull_request_number(text: str) -> int | None:
@@ -28,20 +31,28 @@ def pull_request_number(text: str) -> int | None:
     return int(match[1] or match[2]) if match else None
 
 
-def landing_of(number: int, repository: Repository, graph: Graph, patches: Patches) -> str:
+def landing_of(
+    number: int, repository: Repository, graph: Graph, patches: Patches, builds: Sequence[str]
+) -> str:
     """Copies on other branches carry the number too, and a fork counts its own from 1."""
-    graph.load("--all")
     mark = f"#{number}"
-    mentions = (graph.commit(c) for c, subject in graph.subjects.items() if mark in subject)
-    # Oldest first, as far as git can tell.
-    found = [commit for commit in mentions if commit.pull_request == number][::-1]
+
+    def numbered() -> list[Commit]:
+        """Oldest first, as far as git can tell."""
+        mentions = (graph.commit(c) for c, subject in graph.subjects.items() if mark in subject)
+        return [commit for commit in mentions if commit.pull_request == number][::-1]
+
+    branches = list(_main_branches(repository))
+    graph.load_history_of(*itertools.chain(builds, *branches))
+    candidates = numbered()
+    histories = map(graph.ancestors, branches)
+    on_main = ([commit for commit in candidates if commit.hash in each] for each in histories)
+    found = next(filter(None, on_main), [])
+    if not found or any(then - at > _LANDING_SECONDS for at, then in _dates(found, repository)):
+        graph.load("--all")
+        found = _originals(found, numbered(), repository) if found else numbered()
     if not found:
         raise lacking(repository, f"a pull request {mark}, if that has been merged")
-    for tips in _main_branches(repository) if len(found) > 1 else ():
-        history = graph.ancestors(tips)
-        if on_main := [commit for commit in found if commit.hash in history]:
-            found = _originals(on_main, found, repository)
-            break
     first, *others = found
     if rivals := [other for other in others if not _are_one(first, other, graph, patches)]:
         listed = "".join(f"\n  {c.hash[:12]} {printable(c.subject)}" for c in (first, *rivals))
@@ -66,10 +77,7 @@ def _originals(
     on_main: list[Commit], everywhere: list[Commit], repository: Repository
 ) -> list[Commit]:
     """A fork's main may hold only a copy. That keeps its author's date, but is committed later."""
-    listed = "".join(f"{commit.hash}\n" for commit in everywhere)
-    options = ("--no-walk=unsorted", "--no-commit-header", "--format=%at %ct", "--stdin")
-    lines = repository.git("rev-list", *options, stdin=listed).splitlines()
-    dates = {c: tuple(map(int, line.split())) for c, line in zip(everywhere, lines, strict=True)}
+    dates = dict(zip(everywhere, _dates(everywhere, repository), strict=True))
 
     def original(commit: Commit) -> Commit:
         copies = (other for other in everywhere if other.subject == commit.subject)
@@ -77,6 +85,14 @@ def _originals(
         return min(commit, *authored, key=dates.__getitem__)
 
     return list(dict.fromkeys(map(original, on_main)))
+
+
+def _dates(commits: list[Commit], repository: Repository) -> list[tuple[int, ...]]:
+    """When each was written, and when it was committed."""
+    listed = "".join(f"{commit.hash}\n" for commit in commits)
+    options = ("--no-walk=unsorted", "--no-commit-header", "--format=%at %ct", "--stdin")
+    lines = repository.git("rev-list", *options, stdin=listed).splitlines()
+    return [tuple(map(int, line.split())) for line in lines]
 
 
 def _are_one(first: Commit, other: Commit, graph: Graph, patches: Patches) -> bool:

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 # Which way such a commit goes is left to its patch: a reland undoes a revert.
 _TURN = (
-    r"\b(?:(?:un)?revert(?:s|ed|ing)?|re-?(?:land|appl[yi]|submit|introduc|add)[a-z]*|redo|undo"
+    r"(?:unrevert|revert(?:s|ed|ing)?|re-?(?:land|appl[yi]|submit|introduc|add)[a-z]*|redo|undo"
     r"|roll(?:s|ed|ing)?[ -]?back|back(?:s|ed|ing)?[ -]?out|restor(?:e|es|ed|ing))\b"
 )
-_TURNING_WORD = re.compile(_TURN)
+_TURNING_WORD = re.compile(rf"\b{_TURN}")
+# Without the leading boundary it is several times as fast, which counts over a whole history.
+_TURNING_LETTERS = re.compile(_TURN)
 _NUMBER = re.compile(r"(?:#|\bprs? ?|/pull/)\s*([0-9]{1,9})\b|\b([0-9]{4,9})\b")
 _FILLER = r"\b(?:cherry[ -]?pick(?:ed)?|backport|and|prs?|[0-9]{4,})\b"
-_NOT_TITLE = re.compile(rf"\[[^\[\]]*\]|#\s*[0-9]+|{_FILLER}|{_TURN}|[\W_]")
+_NOT_TITLE = re.compile(rf"\[[^\[\]]*\]|#\s*[0-9]+|{_FILLER}|\b{_TURN}|[\W_]")
 _PARTLY = re.compile(r"\bpart(?:s|ly|ial|ially)?\b")
 # A shorter title, such as "Fix tests", turns up inside others by chance.
 _DISTINCTIVE_LENGTH = 16
@@ -36,9 +40,10 @@ class Subject(NamedTuple):
         return shorter in longer
 
 
-@functools.cache
-def turns(subject: str) -> bool:
-    return _TURNING_WORD.search(subject.lower()) is not None
+def turning_among(commits: Sequence[str], subjects: Mapping[str, str]) -> set[str]:
+    lowered = map(str.lower, map(subjects.__getitem__, commits))
+    likely = itertools.compress(commits, map(_TURNING_LETTERS.search, lowered))
+    return {commit for commit in likely if parse_subject(subjects[commit]).turns}
 
 
 @functools.cache
@@ -47,6 +52,6 @@ def parse_subject(text: str) -> Subject:
     return Subject(
         _NOT_TITLE.sub("", text),
         frozenset(int(marked or bare) for marked, bare in _NUMBER.findall(text)),
-        turns(text),
+        _TURNING_WORD.search(text) is not None,
         _PARTLY.search(text.partition('"')[0]) is not None,
     )
