@@ -8,6 +8,7 @@ import pytest
 
 from tests.tool.histories import Histories, text
 from tests.trees import git
+from vllm_compat import CompatError
 from vllm_compat.tool.history.catch_up import CatchUp
 from vllm_compat.tool.sources.scratch import ScratchRepository
 
@@ -206,6 +207,18 @@ def test_a_low_limit_on_renames_is_followed(tmp_path):
     git(histories.path, "config", "merge.renameLimit", "1")
 
     assert assert_as_every_merge(histories) == [set(), {"a"}]
+
+
+@pytest.mark.parametrize("lost", ["main", "upstream", "main~1"])
+def test_a_missing_tree_is_not_an_empty_one(tmp_path, lost):
+    histories = Histories(tmp_path / "clone")
+    histories.commit("main", {"a": A})
+    histories.branch("upstream", "main")
+    fork, upstream = (histories.hash(histories.commit(b, {b: B})) for b in ("main", "upstream"))
+    histories.lose(f"{lost}^{{tree}}")
+
+    with pytest.raises(CompatError):
+        CatchUp(ScratchRepository(histories.path), fork, upstream).stops()
 
 
 def test_most_commits_need_no_merge_of_their_own(tmp_path, monkeypatch):

@@ -40,6 +40,7 @@ class Conflicts:
 
     def _bases(self, commit: str) -> list[str]:
         found = self._scratch.git("merge-base", "--all", self._fork, commit, succeeds=(0, 1))
+        self._scratch.require_trees(*found.split())
         return sorted(found.split())
 
     def _run(self, bases: list[str], commits: list[str]) -> Iterator[frozenset[str]]:

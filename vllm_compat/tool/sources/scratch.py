@@ -51,6 +51,7 @@ class ScratchRepository(Repository):
         failure = f"Git could not merge {theirs[:9]} into {ours[:9]} in {self.path}."
         options = ("--write-tree", "--name-only", "-z")
         try:
+            self.require_trees(ours, theirs)
             # Status 1 is for conflicts, but also for some failures, which print no tree.
             output = self.git("merge-tree", *options, ours, theirs, succeeds=(0, 1))
         except CompatError as error:
@@ -61,6 +62,10 @@ class ScratchRepository(Repository):
         if not (tree := next(fields)):
             raise CompatError(failure)
         return TrialMerge(tree, list(itertools.takewhile(bool, fields)), list(_misplaced(fields)))
+
+    def require_trees(self, *commits: str) -> None:
+        """Some versions of git merge a commit whose tree is missing as if it were empty."""
+        self.git("rev-parse", *(f"{commit}^{{tree}}" for commit in commits))
 
     def write_trees(self, listings: Sequence[Listing]) -> list[str]:
         """None may be empty. Their blobs need not be in the repository."""
