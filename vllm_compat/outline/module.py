@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Container
 from functools import cached_property
 
 from .definitions import Binding, Function, Variable
@@ -14,6 +15,9 @@ from .syntax import last_name, strings_in
 
 
 class Module:
+    # For a script, the modules in its folder, which it imports as if they were top-level ones.
+    neighbours: Container[str] = ()
+
     def __init__(self, name: str, path: str, source: bytes) -> None:
         self.name = name
         self.path = path
@@ -118,8 +122,9 @@ class Module:
 
     def absolute(self, name: str, level: int) -> str:
         """The module that `from <level dots><name> import` names here."""
-        if not level:
+        if not level and name.partition(".")[0] not in self.neighbours:
             return name
+        level = level or 1
         parts = self.name.split(".")
         parts = parts[: max(0, len(parts) - level + self.is_package)]
         return ".".join([*parts, name] if name else parts)

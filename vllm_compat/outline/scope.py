@@ -142,10 +142,10 @@ def imports(node: ast.Import | ast.ImportFrom, module: Module) -> Iterator[tuple
             source = module.absolute(node.module or "", node.level)
             yield alias.asname or alias.name, Import(source, alias.name)
         elif alias.asname:
-            yield alias.asname, Import(alias.name, None)
+            yield alias.asname, Import(module.absolute(alias.name, 0), None)
         else:
             package = alias.name.partition(".")[0]
-            yield package, Import(package, None)
+            yield package, Import(module.absolute(package, 0), None)
 
 
 def _blocks(node: ast.stmt) -> Iterator[tuple[int, list[ast.stmt]]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 from collections.abc import Container, Mapping
 from pathlib import Path
@@ -17,18 +18,23 @@ def git(
     env: Mapping[str, str] | None = None,
     succeeds: Container[int] = (0,),
 ) -> str:
+    output = git_bytes(*args, cwd=cwd, stdin=stdin, env=env, succeeds=succeeds)
+    return output.decode(errors="replace").strip()
+
+
+def git_bytes(
+    *args: str,
+    cwd: Path | None = None,
+    stdin: str | None = None,
+    env: Mapping[str, str] | None = None,
+    succeeds: Container[int] = (0,),
+) -> bytes:
+    given = None if stdin is None else os.fsencode(stdin)
     try:
-        done = subprocess.run(
-            ["git", *args],
-            cwd=cwd,
-            env=env,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-        )
+        done = subprocess.run(["git", *args], cwd=cwd, env=env, input=given, capture_output=True)
     except FileNotFoundError as error:
         raise CompatError(f"Cannot run git: {error}.") from error
     if done.returncode not in succeeds:
-        raise CompatError(redact(f"`git {' '.join(args)}` failed: {done.stderr.strip()}"))
-    return done.stdout.strip()
+        reason = done.stderr.decode(errors="replace").strip()
+        raise CompatError(redact(f"`git {' '.join(args)}` failed: {reason}"))
+    return done.stdout

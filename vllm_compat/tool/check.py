@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import gc
 
-from .findings import SEVERITIES, Finding, Outcome
+from .findings import Finding, Outcome, worst_first
 from .report.progress import progress
 from .results import FileResult, Results
 from .sources.plugin_files import PluginFile, PluginFiles
@@ -22,17 +22,13 @@ def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
     if stale := [file for file in wanted if file.path not in results.valid]:
         results.add(_check_afresh(old, new, plugin, stale, results))
 
-    findings: dict[object, Finding] = {}
+    findings: list[Finding] = []
     incomplete = list(plugin.unreadable.values())
     for file in wanted:
         result = results.valid[file.path]
         incomplete += [result.problem] * bool(result.problem)
-        for finding in not_suppressed(result.findings, file):
-            findings.setdefault(finding.site, finding)
-    ordered = sorted(
-        findings.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
-    )
-    return Outcome(ordered, list(dict.fromkeys(incomplete)))
+        findings += not_suppressed(result.findings, file)
+    return Outcome(worst_first(findings), list(dict.fromkeys(incomplete)))
 
 
 def _check_afresh(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 Severity = Literal["break", "silent", "review"]
@@ -28,6 +29,10 @@ class Finding(NamedTuple):
     bodies: tuple[Span, Span] | None = None
     # The first line of the statement, where a suppression may stand too.
     statement_line: int = 0
+    # For a merge: the fork had this fault before it.
+    is_inherited: bool = False
+    # The user's own text that it is about, which a report must not take for markup.
+    quoted: str = ""
 
     @property
     def site(self) -> Site:
@@ -35,7 +40,18 @@ class Finding(NamedTuple):
 
     @property
     def message(self) -> str:
-        return " ".join(f"{part}." for part in (self.change, self.detail, self.hint) if part)
+        sentences = " ".join(f"{part}." for part in (self.change, self.detail, self.hint) if part)
+        return f"{sentences} > {self.quoted}" if self.quoted else sentences
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    """One for each site."""
+    first: dict[Site, Finding] = {}
+    for finding in findings:
+        first.setdefault(finding.site, finding)
+    return sorted(
+        first.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
+    )
 
 
 class Outcome(NamedTuple):

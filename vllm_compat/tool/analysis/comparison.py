@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TypeVar
@@ -28,6 +29,13 @@ class Comparison:
         self.record = Walk(new, module).run_at(lines)
         self._old_uses: dict[tuple[ast.AST, type], Use] = {}
         self._indexed = 0
+
+    def against(self, old: Side) -> Comparison:
+        """The same walk of the new side, beside another old one."""
+        other = copy.copy(self)
+        other.old, other._old_uses, other._indexed = old, {}, 0
+        vars(other).pop("_old_walk", None)
+        return other
 
     @cached_property
     def _old_walk(self) -> Walk | None:

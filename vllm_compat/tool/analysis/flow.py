@@ -251,8 +251,9 @@ class Flow(Evaluator):
     def _import(self, node: ast.Import | ast.ImportFrom, *, is_typing_only: bool = False) -> None:
         pairs = zip(node.names, imports(node, self.module), strict=True)
         for alias, (name, imported) in pairs:
-            wanted = Import(alias.name, None) if isinstance(node, ast.Import) else imported
-            if wanted.module.partition(".")[0] != "vllm":
+            is_whole = isinstance(node, ast.Import)
+            wanted = Import(self.module.absolute(alias.name, 0), None) if is_whole else imported
+            if not self.side.is_compared(wanted.module):
                 self.risked.add(handlers.FOREIGN_IMPORT)
             elif not self._report_import(node, alias, wanted, is_typing_only):
                 self.env.update({name: ANY for name, _ in imports(node, self.module)})

@@ -63,6 +63,10 @@ class Side(Tree):
             for module in modules:
                 module.forget_bodies()
 
+    def is_compared(self, module_name: str) -> bool:
+        """Whether the module is among those that differ from side to side."""
+        return module_name.partition(".")[0] == "vllm"
+
     def paths_read(self) -> set[str]:
         return {m.path for m in self._modules.values() if isinstance(m, Module) and is_upstream(m)}
 
@@ -177,6 +181,13 @@ class Side(Tree):
             return self.attribute(cls, name) or []
         nearest = (self.attribute(base, name) for base in self.classes(cls) if is_upstream(base))
         return next(filter(None, nearest), [])
+
+    def overridden(self, cls: Class, name: str) -> list[Definition]:
+        """What a method of that name in `cls` takes the place of."""
+        if not is_upstream(cls):
+            return self.upstream_attribute(cls, name)
+        twin = self.counterpart(cls)
+        return self.attribute(twin if isinstance(twin, Class) else cls, name, skip=1) or []
 
     def definitions(self, classes: list[Class], name: str) -> Iterator[list[Definition]]:
         for cls in classes:

@@ -12,7 +12,7 @@ import stringzilla
 from ..._build import Build
 from ..._errors import CompatError
 from ..sources.repository import CommitSnapshot, Repository
-from ..sources.snapshot import Snapshot, is_a_model, is_listed
+from ..sources.snapshot import BlobSnapshot, is_a_model, is_listed
 
 _PULL_REQUEST = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)\s*$")
 # A path's blob after a commit, or None where the commit deletes it.
@@ -74,22 +74,16 @@ class History:
         return CommitSnapshot(self._end, self._repository, self._end).build
 
 
-class State(Snapshot):
+class State(BlobSnapshot):
     """The start of a history, with what has changed since. Searches reuse the start's."""
 
     def __init__(self, history: History, commit: str, changed: Changes) -> None:
         self._history = history
         self._changed = changed
-        self.blobs = {path: blob for path, blob in (history.start.blobs | changed).items() if blob}
-        super().__init__(commit[:9], commit, self.blobs)
+        blobs = {path: blob for path, blob in (history.start.blobs | changed).items() if blob}
+        super().__init__(commit[:9], commit, blobs, history.blob)
         # One answer to the guards throughout, so that only a commit's own changes show.
         self.build = history.build
-
-    def read(self, path: str) -> bytes:
-        return self._history.blob(self.blobs[path])
-
-    def version_of(self, path: str) -> object:
-        return self.blobs[path]
 
     def _search(self, word: str, in_models: bool) -> list[str]:
         needle, changed = word.encode(), self._changed

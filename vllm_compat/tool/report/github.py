@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from ..findings import Finding
-from .report import Report, adapter_for
-from .text import cause
+from .report import Report
+from .text import cause, printable
 
 _LEVELS = {"break": "error", "silent": "error", "review": "notice"}
 
 
 def _data(text: str) -> str:
-    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")
+    lines = text.replace("%", "%25").replace("\r", "%0D").split("\n")
+    return "%0A".join(map(printable, lines))
 
 
 def _property(text: str) -> str:
@@ -23,19 +24,22 @@ def annotation(level: str, title: str, path: str, line: int, message: str) -> st
     )
 
 
-def finding_annotation(finding: Finding, more: str) -> str:
-    adapter = adapter_for(finding.symbol)
+def unplaced_annotation(level: str, title: str, message: str) -> str:
+    """For the run as a whole, rather than for a line of a file."""
+    return f"::{level} title={_property(title)}::{_data(message)}"
+
+
+def finding_annotation(finding: Finding, more: str, adapter: str | None = None) -> str:
     message = finding.message + f" The adapter `{adapter}` covers this." * bool(adapter) + more
     level, title = _LEVELS[finding.severity], f"{finding.severity}: {finding.rule}"
     return annotation(level, title, finding.path, finding.line, message)
 
 
 def render(report: Report, *, verbose: bool) -> str:
-    lines = [
-        f"::error title=vllm-compat::{_data(problem)}" for problem in report.outcome.incomplete
-    ]
+    lines = [unplaced_annotation("error", "vllm-compat", p) for p in report.outcome.incomplete]
     for finding in report.outcome.findings:
         more = "".join(f" {cause(commit)}" for commit in report.causes.get(finding.site, ()))
         diff = verbose and report.diff(finding)
-        lines.append(finding_annotation(finding, f"{more}\n{diff}" if diff else more))
+        more += f"\n{diff}" if diff else ""
+        lines.append(finding_annotation(finding, more, report.adapter(finding)))
     return "\n".join([*lines, report.summary])

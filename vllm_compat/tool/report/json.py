@@ -5,10 +5,10 @@ from __future__ import annotations
 import json
 
 from ..findings import Finding
-from .report import Report, adapter_for
+from .report import Findings, Report
 
 
-def entry(report: Report, finding: Finding, *, verbose: bool) -> dict[str, object]:
+def entry(report: Findings, finding: Finding, *, verbose: bool) -> dict[str, object]:
     fields = {
         name: getattr(finding, name)
         for name in ("rule", "severity", "path", "line", "symbol", "message", "change")
@@ -18,7 +18,7 @@ def entry(report: Report, finding: Finding, *, verbose: bool) -> dict[str, objec
         "commit": commits and commits[0].hash,
         "pull_request": commits and commits[0].pull_request,
         "hint": finding.hint,
-        "adapter": adapter_for(finding.symbol),
+        "adapter": report.adapter(finding),
         "upstream": finding.bodies and f"{finding.bodies[1][0]}:{finding.bodies[1][1]}",
         "diff": verbose and report.diff(finding),
     }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from .report import Change, Report
+from .report import Change, Findings, Report
 from .text import printable
 
 # GitHub refuses a comment of over 65,536 characters, so diffs stop being added here.
@@ -25,8 +25,12 @@ def code_block(text: str, language: str = "") -> str:
 
 
 def render(report: Report, *, verbose: bool) -> str:
-    blocks = [f"## vllm-compat: {code(report.heading)}", report.summary]
-    blocks += [f"- {code(problem)}" for problem in report.outcome.incomplete]
+    head = f"## vllm-compat: {code(report.heading)}", report.summary
+    return "\n\n".join([*head, *blocks(report, verbose=verbose)])
+
+
+def blocks(report: Findings, *, verbose: bool) -> list[str]:
+    blocks = [f"- {code(problem)}" for problem in report.outcome.incomplete]
     described = ["\n".join(_change(change)) for change in report.changes]
     room = _DIFF_BUDGET - sum(map(len, described))
     is_folded = False
@@ -40,7 +44,7 @@ def render(report: Report, *, verbose: bool) -> str:
             shown = code_block(diff, "diff")
             blocks.append(f"<details><summary>Upstream's diff</summary>\n\n{shown}\n\n</details>")
             room -= len(blocks[-1])
-    return "\n\n".join([*blocks, *["</details>"] * is_folded])
+    return [*blocks, *["</details>"] * is_folded]
 
 
 def _change(change: Change) -> Iterator[str]:
@@ -51,6 +55,6 @@ def _change(change: Change) -> Iterator[str]:
     yield " ".join([f"**{change.severity}**: {change.title}.", *notes])
     yield ""
     for site in change.sites:
-        yield f"- {code(f'{site.path}:{site.line}')} {site.rule}" + f": {site.detail}." * bool(
-            site.detail
-        )
+        detail = f": {site.detail}." * bool(site.detail)
+        quoted = f" {code(site.quoted)}" * bool(site.quoted)
+        yield f"- {code(f'{site.path}:{site.line}')} {site.rule}{detail}{quoted}"

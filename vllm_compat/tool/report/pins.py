@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...testing.secrets import redact
 from ..pins.findings import Finding, Outcome
-from .github import _data, annotation
+from .github import annotation, unplaced_annotation
 from .markdown import code, code_block
 from .text import printable
 
@@ -86,7 +86,7 @@ def _line(finding: Finding) -> str:
 
 
 def _command(level: str, message: str) -> str:
-    return f"::{level} title=vllm-compat::{_data(message)}"
+    return unplaced_annotation(level, "vllm-compat", message)
 
 
 def unified_diff(edits: Mapping[Document, Edit]) -> bytes:

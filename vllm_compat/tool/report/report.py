@@ -34,12 +34,6 @@ _ADAPTERS = {
 }
 
 
-def adapter_for(symbol: str) -> str | None:
-    found = (name for name, pattern in _ADAPTERS.items() if re.search(pattern, symbol))
-    name = next(found, None)
-    return name and f"vllm_compat.adapters.{name}"
-
-
 class Change(NamedTuple):
     severity: Severity
     title: str
@@ -50,15 +44,10 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Report:
+class Findings:
     outcome: Outcome
-    old: Snapshot | None
-    new: Snapshot
-    files_checked: int
-    # How many findings the baseline holds back.
-    accepted: int = 0
     # The commits behind each finding, oldest first, where a clone has told.
-    causes: Mapping[Site, Sequence[Commit]] = field(default_factory=dict)
+    causes: Mapping[Site, Sequence[Commit]] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def changes(self) -> list[Change]:
@@ -70,13 +59,41 @@ class Report:
                 sites[0].severity,
                 sites[0].change,
                 list(dict.fromkeys(site.hint for site in sites if site.hint)),
-                adapter_for(sites[0].symbol),
+                self.adapter(sites[0]),
                 sites,
                 list(dict.fromkeys(c for site in sites for c in self.causes.get(site.site, ()))),
             )
             for sites in groups.values()
         ]
         return sorted(changes, key=lambda c: (SEVERITIES.index(c.severity), -len(c.sites), c.title))
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(finding.severity for finding in self.outcome.findings)
+        listed = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES)
+        return listed if counts else "No findings"
+
+    def adapter(self, finding: Finding) -> str | None:
+        return None
+
+    def diff(self, finding: Finding) -> str | None:
+        return None
+
+
+@dataclass
+class Report(Findings):
+    """A plugin's findings between two vLLMs."""
+
+    old: Snapshot | None
+    new: Snapshot
+    files_checked: int
+    # How many findings the baseline holds back.
+    accepted: int = 0
+
+    def adapter(self, finding: Finding) -> str | None:
+        found = (name for name, pattern in _ADAPTERS.items() if re.search(pattern, finding.symbol))
+        name = next(found, None)
+        return name and f"vllm_compat.adapters.{name}"
 
     @property
     def heading(self) -> str:
@@ -86,9 +103,7 @@ class Report:
 
     @property
     def summary(self) -> str:
-        counts = Counter(finding.severity for finding in self.outcome.findings)
-        listed = ", ".join(f"{counts[severity]} {severity}" for severity in SEVERITIES)
-        text = f"{listed}, from {counted(len(self.changes), 'change')}" if counts else "No findings"
+        text = self.tally + f", from {counted(len(self.changes), 'change')}" * bool(self.changes)
         text += f" in {counted(self.files_checked, 'file')}."
         if self.accepted:
             text += f" The baseline holds {self.accepted} more."

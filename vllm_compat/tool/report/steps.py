@@ -90,9 +90,9 @@ class StepsReport:
 
     def _github(self) -> Iterator[str]:
         for step in self.steps:
-            yield from (
-                finding_annotation(f, f" {text.cause(step.commits[-1])}") for f in step.findings
-            )
+            for finding in step.findings:
+                adapter = self._report(step).adapter(finding)
+                yield finding_annotation(finding, f" {text.cause(step.commits[-1])}", adapter)
         yield self.summary
 
     def _json(self) -> Iterator[str]:

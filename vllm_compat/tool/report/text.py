@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..findings import Finding
-from .report import Change, Report
+from .report import Change, Findings, Report
 
 if TYPE_CHECKING:
     from ..history.commits import Commit
@@ -29,8 +29,9 @@ def cause(commit: Commit) -> str:
     return printable(f"Since {commit.hash[:9]}: {commit.subject}")
 
 
-def blocks(report: Report, *, verbose: bool) -> list[str]:
-    shown = [change for change in report.changes if verbose or change.severity != "review"]
+def blocks(report: Findings, *, verbose: bool, one_line_reviews: bool = True) -> list[str]:
+    is_brief = one_line_reviews and not verbose
+    shown = [change for change in report.changes if not is_brief or change.severity != "review"]
     brief = "\n".join(_one_line(change) for change in report.changes if change not in shown)
     return ["\n".join(_change(report, c, verbose)) for c in shown] + [brief] * bool(brief)
 
@@ -58,7 +59,7 @@ def _one_line(change: Change) -> str:
     return f"{_label(change)}{change.title}: {_place(change.sites[0])}{more}{since}"
 
 
-def _change(report: Report, change: Change, verbose: bool) -> Iterator[str]:
+def _change(report: Findings, change: Change, verbose: bool) -> Iterator[str]:
     rules = ", ".join(dict.fromkeys(site.rule for site in change.sites))
     yield f"{_label(change)}{change.title} [{rules}]"
     yield from (f"{_INDENT}{hint}." for hint in change.hints)
@@ -66,12 +67,13 @@ def _change(report: Report, change: Change, verbose: bool) -> Iterator[str]:
     if change.adapter:
         yield f"{_INDENT}The adapter `{change.adapter}` covers this."
     # A file's sites share a line, where they have the same to say.
-    rows: dict[tuple[str, str, str], list[int]] = {}
+    rows: dict[tuple[str, str, str, str], list[int]] = {}
     for site in change.sites:
-        rows.setdefault((site.path, site.severity, site.detail), []).append(site.line)
-    for (path, severity, detail), (first, *others) in rows.items():
+        rows.setdefault((site.path, site.severity, site.detail, site.quoted), []).append(site.line)
+    for (path, severity, detail, quoted), (first, *others) in rows.items():
         lines = "".join(f", {line}" for line in others)
         note = f" ({severity})" * (severity != change.severity) + f"  {detail}." * bool(detail)
-        yield f"{_INDENT}  {printable(path)}:{first}{lines}{note}"
+        yield printable(f"{_INDENT}  {path}:{first}{lines}{note}")
+        yield from [printable(f"{_INDENT}    > {quoted}")] * bool(quoted)
     if verbose and (diff := report.diff(change.sites[0])):
         yield textwrap.indent(diff, _INDENT + "  | ")

@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 
 
 @functools.cache
-def rule_names() -> list[str]:
+def rule_names() -> tuple[str, ...]:
     modules = (module.name for module in pkgutil.iter_modules(__path__))
-    return [name.replace("_", "-") for name in modules if not name.startswith("_")]
+    return tuple(name.replace("_", "-") for name in modules if not name.startswith("_"))
 
 
 @functools.cache
-def _checks_for(kind: str, access: str | None) -> list[tuple[str, _Check]]:
-    modules = {name: import_module("." + name.replace("-", "_"), __name__) for name in rule_names()}
+def _checks_for(rules: tuple[str, ...], kind: str, access: str | None) -> list[tuple[str, _Check]]:
+    modules = {name: import_module("." + name.replace("-", "_"), __name__) for name in rules}
     return [
         (name, module.check)
         for name, module in modules.items()
@@ -39,7 +39,13 @@ def _checks_for(kind: str, access: str | None) -> list[tuple[str, _Check]]:
 
 
 def apply_rules(comparison: Comparison) -> Iterator[tuple[Use, Finding]]:
+    names = rule_names()
     for use in comparison.record.uses:
-        for name, check in _checks_for(type(use).__name__, getattr(use, "access", None)):
-            for finding in check(use, comparison):
-                yield use, finding._replace(rule=name)
+        for finding in judge(use, comparison, names):
+            yield use, finding
+
+
+def judge(use: Use, comparison: Comparison, rules: tuple[str, ...]) -> Iterator[Finding]:
+    for name, check in _checks_for(rules, type(use).__name__, getattr(use, "access", None)):
+        for finding in check(use, comparison):
+            yield finding._replace(rule=name)

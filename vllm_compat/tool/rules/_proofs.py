@@ -53,12 +53,13 @@ def find_proofs(
     for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a)), unless_in):
         lands = reaches(side, site, found.home, target)
         shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
-        if lands is not False and _OTHER_VENDORS.search(site.module.path):
-            doubts |= {name: (site.place, "review") for name in shown}
+        # Where its receiver is unknown, both its name and its arguments must be this method's.
+        is_likely = lands is None and (arguments.keywords or "_" in called.strip("_"))
+        if (lands or is_likely) and _OTHER_VENDORS.search(site.module.path):
+            doubts = dict.fromkeys(shown, (site.place, "review")) | doubts
         elif lands:
             proofs |= shown
-        elif lands is None and (arguments.keywords or "_" in called.strip("_")):
-            # Its receiver is unknown, but both its name and its arguments are this method's.
+        elif is_likely:
             guesses = shown | guesses
         if proofs.keys() == names:
             break

@@ -53,7 +53,10 @@ def _find(
     home: Module | Class,
     name: str,
 ) -> Replacement | None:
-    new = _function(upstream_named(comparison.new, home, name))
+    if isinstance(use, MethodUse):
+        new = _function(comparison.new.overridden(use.cls, name))
+    else:
+        new = _function(upstream_named(comparison.new, home, name))
     if new is None:
         return None
     comparison.new.note_read(function)

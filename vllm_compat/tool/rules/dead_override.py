@@ -18,18 +18,16 @@ USES = (MethodUse,)
 
 def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls, name = comparison.old, comparison.new, use.cls, use.method.name
-    if old is None or not new.knows_bases(cls) or new.upstream_attribute(cls, name):
+    if old is None or not new.knows_bases(cls) or new.overridden(cls, name):
         return
     if use.setting.function:
         comparison.before(use)
-    was = [d for d in old.upstream_attribute(cls, name) if isinstance(d, Function)]
+    was = [d for d in old.overridden(cls, name) if isinstance(d, Function)]
     if not was or may_inherit(new, cls, name, surely=True) or not comparison.ran_before(use):
         return
     # With its successor beside it, it is there for the old vLLM.
     own = [method.name for method in use.method.owner.scope.functions] if use.method.owner else []
-    fresh = [
-        n for n in own if new.upstream_attribute(cls, n) and not old.upstream_attribute(cls, n)
-    ]
+    fresh = [n for n in own if new.overridden(cls, n) and not old.overridden(cls, n)]
     if closest(name, fresh):
         return
     severity: Severity = "silent"

@@ -11,8 +11,8 @@ from pathlib import Path
 from ..._build import Build
 from ..._errors import CompatError
 from ..._releases import RELEASE_OF_COMMIT
-from ...testing.git import git
-from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
+from ...testing.git import git, git_bytes
+from .snapshot import BlobSnapshot, build_named, is_listed, refuse_if_huge
 
 
 class Repository:
@@ -26,6 +26,9 @@ class Repository:
 
     def git(self, *args: str, stdin: str | None = None, succeeds: Container[int] = (0,)) -> str:
         return git(*args, cwd=self.path, stdin=stdin, env=self.env, succeeds=succeeds)
+
+    def git_bytes(self, *args: str, stdin: str | None = None) -> bytes:
+        return git_bytes(*args, cwd=self.path, stdin=stdin, env=self.env)
 
     def git_path(self, name: str) -> Path:
         """Where git keeps `objects`, `index` or the like."""
@@ -105,24 +108,18 @@ class Repository:
         return header[0].decode(), reader.stdout.read(int(header[-1]) + 1)[:-1]
 
 
-class CommitSnapshot(Snapshot):
+class CommitSnapshot(BlobSnapshot):
     def __init__(self, label: str, repository: Repository, commit: str) -> None:
         self._repository = repository
         self.commit = commit
         listed = repository.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", "vllm")
         entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
-        self.blobs = {
+        blobs = {
             path: info.split()[2]
             for info, path in entries
             if is_listed(path) and info.startswith("100")
         }
-        super().__init__(label, commit, self.blobs)
-
-    def read(self, path: str) -> bytes:
-        return self._repository.blob(self.blobs[path])
-
-    def version_of(self, path: str) -> object:
-        return self.blobs[path]
+        super().__init__(label, commit, blobs, repository.blob)
 
     @cached_property
     def build(self) -> Build | None:

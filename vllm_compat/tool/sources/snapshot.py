@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
 
 from ..._build import Build
@@ -29,8 +29,11 @@ class Snapshot(ABC):
         # The answers of `containing`, which a cache may bring from an earlier run.
         self.searches: dict[str, list[str]] = {}
         self._corpora: dict[bool, Corpus] = {}
+        self._require_vllm()
+
+    def _require_vllm(self) -> None:
         if "vllm/__init__.py" not in self.paths:
-            raise CompatError(f"Expected vLLM's source in {label}, found no vllm/__init__.py.")
+            raise CompatError(f"Expected vLLM's source in {self.label}, found no vllm/__init__.py.")
 
     @abstractmethod
     def read(self, path: str) -> bytes: ...
@@ -98,6 +101,23 @@ class Snapshot(ABC):
                 if is_known:
                     break
         return directories
+
+
+class BlobSnapshot(Snapshot):
+    """Files that git holds."""
+
+    def __init__(
+        self, label: str, identity: str, blobs: dict[str, str], read: Callable[[str], bytes]
+    ) -> None:
+        self.blobs = blobs
+        self._read_blob = read
+        super().__init__(label, identity, blobs)
+
+    def read(self, path: str) -> bytes:
+        return self._read_blob(self.blobs[path])
+
+    def version_of(self, path: str) -> object:
+        return self.blobs[path]
 
 
 def module_name(path: str) -> str:

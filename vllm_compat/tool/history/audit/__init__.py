@@ -1,0 +1,59 @@
+"""What a merge of upstream into a fork breaks or loses."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import gc
+from collections.abc import Sequence
+
+from ....outline.skeleton import SourceError
+from ...findings import Finding, Outcome, worst_first
+from ...sources.scratch import ScratchRepository
+from ...workers import while_running
+from .dangling import Dangling
+from .lost import Lost
+from .markers import conflict_markers, dropped_markers
+from .merge import Merge
+from .narrowed import narrowed_tests
+from .overview import Overview, overview
+from .python_files import faults_in_files
+from .registry import stale_entries
+from .trees import Sides
+
+
+def audit(
+    repository: ScratchRepository,
+    revision: str | None,
+    markers: Sequence[str],
+    rebuild: Sequence[str],
+) -> tuple[Overview, Outcome]:
+    # The trees that we keep hold no garbage, and looking for it would triple the time.
+    gc.disable()
+    atexit.register(gc.freeze)
+    merge = Merge(repository, revision)
+    sides = Sides(merge)
+    uses: list[Outcome] = []
+
+    def all_but_uses() -> tuple[Overview, list[Finding]]:
+        findings = [
+            *conflict_markers(merge),
+            *faults_in_files(merge, sides),
+            *Lost(merge).find(),
+            *dropped_markers(merge, markers),
+            *narrowed_tests(merge, sides),
+        ]
+        # A file that does not parse is a finding already.
+        with contextlib.suppress(SourceError):
+            findings += stale_entries(merge, sides)
+        return overview(merge, rebuild), findings
+
+    summary, findings = while_running(
+        lambda: uses.append(Dangling(merge, sides).find()), all_but_uses
+    )
+    unread = [
+        f"{path} was not checked: {merge.repository.path} lacks its content. Fetch it whole."
+        for path, (_, fork, upstream, merged) in merge.missing.items()
+        if merged and (path.endswith(".py") or merged not in (fork, upstream))
+    ]
+    return summary, Outcome(worst_first(findings + uses[0].findings), unread + uses[0].incomplete)
