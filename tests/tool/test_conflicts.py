@@ -184,6 +184,18 @@ def test_a_folder_that_is_split_conflicts_with_no_file_unmerged(tmp_path):
     assert assert_as_every_merge(histories) == [set(), {"old"}]
 
 
+def test_an_unrelated_edit_can_settle_a_tie_between_two_renames(tmp_path):
+    histories = Histories(tmp_path / "clone")
+    histories.commit("main", {"a": A, "x/other": B, "y/other": B, "z/other": B})
+    histories.branch("upstream", "main")
+    histories.commit("main", {"a": None, "x/one": A, "y/two": A})
+    histories.commit("upstream", {"a": None, "theirs": A})
+    histories.commit("upstream", {"y/other": OURS})
+    histories.commit("upstream", {"y/other": B, "x/other": OURS})
+
+    assert set().union(*assert_as_every_merge(histories)) == {"a", "theirs", "x/one", "y/two"}
+
+
 def test_merge_attributes_apply_by_path(tmp_path):
     histories = Histories(tmp_path / "clone")
     histories.commit("main", {"docs/news": A, "news": A})

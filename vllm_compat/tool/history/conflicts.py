@@ -53,10 +53,11 @@ class Conflicts:
             fork, first = differences(self._scratch, pairs)
             later = {commit: self._patches.edits(commit) for commit in commits[1:]}
             exposure = Exposure(self._scratch, bases[0], fork, [first, *later.values()])
+            _, *needs = exposure.needs_a_merge()
             plain = {
                 commit: [(p, e.new) for p, e in edits.items() if e.new and exposure.is_plain(p, e)]
-                for commit, edits in later.items()
-                if not exposure.needs_a_merge(edits)
+                for (commit, edits), needs_a_merge in zip(later.items(), needs, strict=True)
+                if not needs_a_merge
             }
             conflicting = self._conflicting(fork, list(itertools.chain(*plain.values())))
             merged = [commit for commit in commits if commit not in plain]
