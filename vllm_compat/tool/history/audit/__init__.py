@@ -19,6 +19,7 @@ from .narrowed import narrowed_tests
 from .overview import Overview, overview
 from .python_files import faults_in_files
 from .registry import stale_entries
+from .suspects import Suspects
 from .trees import Sides
 
 
@@ -33,9 +34,14 @@ def audit(
     atexit.register(gc.freeze)
     merge = Merge(repository, revision)
     sides = Sides(merge)
-    uses: list[Outcome] = []
+    outcomes: list[Outcome] = []
 
-    def all_but_uses() -> tuple[Overview, list[Finding]]:
+    def here() -> None:
+        suspects = Suspects(merge, sides)
+        suspects.of_upstreams_definitions()
+        outcomes.append(Dangling(merge, sides).among(suspects.of_the_forks_changes()))
+
+    def beside() -> tuple[Overview, list[Finding]]:
         findings = [
             *conflict_markers(merge),
             *faults_in_files(merge, sides),
@@ -48,12 +54,11 @@ def audit(
             findings += stale_entries(merge, sides)
         return overview(merge, rebuild), findings
 
-    summary, findings = while_running(
-        lambda: uses.append(Dangling(merge, sides).find()), all_but_uses
-    )
+    summary, findings = while_running(here, beside)
+    (uses,) = outcomes
     unread = [
         f"{path} was not checked: {merge.repository.path} lacks its content. Fetch it whole."
         for path, (_, fork, upstream, merged) in merge.missing.items()
         if merged and (path.endswith(".py") or merged not in (fork, upstream))
     ]
-    return summary, Outcome(worst_first(findings + uses[0].findings), unread + uses[0].incomplete)
+    return summary, Outcome(worst_first(findings + uses.findings), unread + uses.incomplete)

@@ -4,93 +4,126 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
 
 from ....outline import Class, Function, Module, Signature, Variable
 from ....outline.definitions import Binding, Import
 from ....outline.scope import Scope
-from ....outline.skeleton import SourceError
+from ....outline.skeleton import BRACKETS, SourceError
 from ...sources.snapshot import module_name
-from .diffs import Diff
+from .diffs import FileDiff
 from .trees import TreeSide
 
 _ON_SELF = re.compile(r"self\.(\w+)\s*[:=](?!=)")
+_HEADER = re.compile(rf"def \w+{BRACKETS.pattern}", re.S)
+# Lines that may define something, other than a function's header.
+_WHEN_REMOVED = re.compile(
+    r"""(?m)^(?:[^\s#)]| {4}(?:[@"']|\w+ *(?:[:=,]|$))| *(?:from|import) )"""
+)
+_WHEN_ADDED = re.compile(r"(?m)^(?: *@| {4}\w+: [^=]*$)")
+
+# "import" is a name that a module only imports.
+Kind = Literal["module", "import", "global", "member", "class"]
 
 
 class Changed(NamedTuple):
+    kind: Kind
     name: str
-    # A word that each file has which can reach it by name: its class's name or its module's.
+    # The last part of its module's name, or its class's name.
     holder: str
-    is_member: bool
+    is_gone: bool
 
 
-def changed_names(before: TreeSide, after: TreeSide, diff: Diff) -> Iterator[Changed]:
-    for path, file in diff.by_old_path.items():
-        if path not in before.snapshot.blobs:
+def changed_names(before: TreeSide, after: TreeSide, files: Iterable[FileDiff]) -> set[Changed]:
+    found = set()
+    for file in files:
+        if file.old_path is None or file.old_path not in before.snapshot.blobs:
             continue
-        stem = module_name(path).rpartition(".")[2]
+        then, name = before.open(file.old_path), module_name(file.old_path)
+        folder, _, stem = name.rpartition(".")
         # A module that has become a package, or the reverse, keeps its name.
-        now = after.module(module_name(path))
+        now = after.module(name)
         if not isinstance(now, Module):
-            yield Changed(stem, stem, False)
-            now = after.open(file.new_path) if file.new_path in after.snapshot.blobs else None
-        # Few test files are imported.
-        is_unused = stem.startswith("test_") and not after.snapshot.anywhere(f"{stem} import")
-        if now and not is_unused:
-            yield from _between(before.open(path), now, stem)
+            found.add(Changed("module", stem, folder.rpartition(".")[2], True))
+            now = after.open(file.path) if file.path in after.snapshot.blobs else None
+        try:
+            # Few test files are imported.
+            if now and _may_redefine(file, then, now) and not _is_an_unused_test(after, stem):
+                found.update(_between(then, now, stem))
+        except SourceError:
+            # That is a finding of its own, or the parent's fault.
+            continue
+    return found
+
+
+def _is_an_unused_test(side: TreeSide, stem: str) -> bool:
+    return stem.startswith("test_") and not side.snapshot.anywhere(f"{stem} import")
+
+
+def _may_redefine(file: FileDiff, before: Module, after: Module) -> bool:
+    """Most changes stay inside functions, which the text shows without parsing it."""
+    if file.new_path != after.path or file.hunks is None:
+        return True
+    removed = "\n".join(line for hunk in file.hunks for line in hunk.removed).expandtabs(4)
+    added = "\n".join(line for hunk in file.hunks for line in hunk.added).expandtabs(4)
+    return bool(
+        _WHEN_REMOVED.search(removed)
+        or _WHEN_ADDED.search(added)
+        or "\n    " not in before.text
+        or set(_ON_SELF.findall(removed)).difference(_ON_SELF.findall(added))
+        or "def __init__" in added
+        or Counter(_HEADER.findall(before.text)) - Counter(_HEADER.findall(after.text))
+    )
 
 
 def _between(before: Module, after: Module, stem: str) -> Iterator[Changed]:
-    try:
-        yield from _in_scope(before.scope, after.scope, stem, is_class=False)
-        served = set(before.lazy or ()).difference(after.lazy or ())
-        exported = (before.all or set()) - (after.all or set())
-    except SourceError:
-        # That is a finding of its own, or the parent's fault.
-        return
-    yield from (Changed(name, stem, False) for name in served | exported)
-
-
-def _in_scope(before: Scope, after: Scope, holder: str, *, is_class: bool) -> Iterator[Changed]:
-    for name in before:
-        was, now = before.get(name)[-1], next(reversed(after.get(name)), None)
+    for name, was, now in _pairs(before.scope, after.scope):
         if now is None or _may_reject(was, now):
-            is_constructor = is_class and (name == "__init__" or isinstance(was, Variable))
-            yield Changed(name, holder, is_class)
-            if is_constructor:
-                yield Changed(holder, holder, False)
+            kind: Kind = "class" if isinstance(was, Class) and now else "global"
+            yield Changed("import" if isinstance(was, Import) else kind, name, stem, now is None)
         if isinstance(was, Class) and isinstance(now, Class):
-            yield from _in_class(was, now)
-        elif is_class and isinstance(was, Function):
-            source = now.source if isinstance(now, Function) else ""
-            if was.source != source:
-                lost = set(_ON_SELF.findall(was.source)).difference(_ON_SELF.findall(source))
-                yield from (Changed(attribute, holder, True) for attribute in lost)
+            yield from _in_class(was, now, stem)
+    served = set(before.lazy or ()).difference(after.lazy or ())
+    exported = (before.all or set()) - (after.all or set())
+    yield from (Changed("global", name, stem, True) for name in served | exported)
 
 
-def _in_class(before: Class, after: Class) -> Iterator[Changed]:
-    yield from _in_scope(before.scope, after.scope, before.name, is_class=True)
-    for name in after.scope:
-        now = after.scope.get(name)[-1]
-        is_required = (isinstance(now, Variable) and now.annotation and not now.value) or (
-            isinstance(now, Function) and (name == "__init__" or "abstractmethod" in now.decorators)
+def _pairs(before: Scope, after: Scope) -> Iterator[tuple[str, Binding, Binding | None]]:
+    for name in before:
+        yield name, before.get(name)[-1], next(reversed(after.get(name)), None)
+
+
+def _in_class(before: Class, after: Class, stem: str) -> Iterator[Changed]:
+    whole = Changed("class", after.name, stem, False)
+    for name, was, now in _pairs(before.scope, after.scope):
+        if now is None or _may_reject(was, now):
+            yield from [whole] * (name == "__init__" or name in before.scope.annotated)
+            yield from [Changed("member", name, after.name, now is None)] * (name != "__init__")
+        source = now.source if isinstance(now, Function) else ""
+        if isinstance(was, Function) and was.source != source:
+            lost = set(_ON_SELF.findall(was.source)).difference(_ON_SELF.findall(source))
+            gone = (each for each in lost if next(after.set_on_self(each), None) is None)
+            yield from (Changed("member", each, after.name, True) for each in gone)
+    for name, now, was in _pairs(after.scope, before.scope):
+        is_a_field = isinstance(now, Variable) and now.annotation and not now.value
+        is_required = isinstance(now, Function) and (
+            name == "__init__" or "abstractmethod" in now.decorators
         )
-        if is_required and name not in before.scope:
-            yield Changed(after.name, after.name, False)
+        if was is None and (is_a_field or is_required):
+            yield whole
 
 
 def _may_reject(was: Binding, now: Binding) -> bool:
     if isinstance(was, Function) and isinstance(now, Function):
-        if was.header_text == now.header_text and was.decorators == now.decorators:
-            return False
+        if was.decorators != now.decorators or was.header_text == now.header_text:
+            return was.decorators != now.decorators
+        before, after = _outline(was.signature), _outline(now.signature)
+        added = now.signature.parameters[len(was.signature.parameters) :]
         # An override must take even a new optional parameter.
-        is_plain = not now.owner or now.name == "__init__"
-        return was.decorators != now.decorators or (
-            _is_stricter(was.signature, now.signature)
-            if is_plain
-            else _outline(was.signature) != _outline(now.signature)
-        )
+        can_be_overridden = now.owner is not None and now.name != "__init__"
+        return after[: len(before)] != before or any(p.required or can_be_overridden for p in added)
     if isinstance(was, Class) and isinstance(now, Class):
         return list(map(ast.dump, was.node.bases)) != list(map(ast.dump, now.node.bases))
     if isinstance(was, Variable) and isinstance(now, Variable):
@@ -100,9 +133,3 @@ def _may_reject(was: Binding, now: Binding) -> bool:
 
 def _outline(signature: Signature) -> list[tuple[object, ...]]:
     return [signature[1:], *(parameter[:4] for parameter in signature.parameters)]
-
-
-def _is_stricter(was: Signature, now: Signature) -> bool:
-    before, after = _outline(was), _outline(now)
-    added = now.parameters[len(was.parameters) :]
-    return after[: len(before)] != before or any(parameter.required for parameter in added)

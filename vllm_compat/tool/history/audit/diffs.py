@@ -12,7 +12,8 @@ _SECTION = re.compile(rb"\ndiff --git ")
 _BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
 _HUNK = re.compile(r"\n@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*")
 # Git's default gives up on renames among more than 1,000 files.
-_OPTIONS = ("-r", "-z", "--raw", "-p", "-U0", "--full-index", "--no-abbrev", "-M", "-l10000")
+_OPTIONS = ("-r", "-z", "--raw", "--no-abbrev", "-M", "-l10000")
+_PATCH = ("-p", "-U0", "--full-index", "--histogram")
 
 
 class Hunk(NamedTuple):
@@ -62,7 +63,7 @@ class FileDiff(NamedTuple):
 
 class Diff:
     def __init__(self, repository: Repository, old: str, new: str) -> None:
-        output = repository.git_bytes("diff-tree", *_OPTIONS, "--histogram", old, new)
+        output = repository.git_bytes("diff-tree", *_OPTIONS, *_PATCH, old, new)
         listing, _, patch = output.partition(b"\0\0")
         # Found by their blobs, which spares reading git's quoted paths.
         hunks = {

@@ -1,0 +1,113 @@
+"""The lines on which a merge may have left a use dangling. Only text is read to find them.
+
+A fault that neither parent has needs a use from one side and a definition from the other.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ...analysis.mentions import lines_at
+from .changed_names import Changed, changed_names
+from .merge import Merge
+from .trees import Sides
+
+# Upstream's own stale uses of a name that is in more files than this are not looked for.
+_RARE = 12
+_VARIABLE = re.compile(r"\benvs\.(\w+)")
+
+
+@dataclass
+class Suspect:
+    """In one file."""
+
+    # The lines that use a name which has changed, by that name.
+    uses: dict[str, set[int]] = field(default_factory=dict)
+    # The lines that are not upstream's, in a file that the merge has changed.
+    own: set[int] = field(default_factory=set)
+    # Those names that changed upstream, whose stale uses count even where they are upstream's.
+    upstreams: set[str] = field(default_factory=set)
+
+
+class Suspects:
+    def __init__(self, merge: Merge, sides: Sides) -> None:
+        self._merge = merge
+        self._sides = sides
+        self._tree = sides.merged.snapshot
+        self._found: dict[str, Suspect] = {}
+
+    def of_upstreams_definitions(self) -> dict[str, Suspect]:
+        merge = self._merge
+        for changed in changed_names(self._sides.fork, self._sides.merged, merge.from_fork.files):
+            paths = self._tree.anywhere(changed.name)
+            is_rare = len(paths) <= _RARE
+            for path in paths:
+                is_forks = path in merge.from_upstream.by_new_path
+                # Upstream has minded its signatures in the files that it has changed.
+                is_left = changed.is_gone or path not in merge.from_fork.by_new_path
+                if is_forks or (is_left and (is_rare or changed.kind in {"module", "import"})):
+                    self._add(path, changed, self._lines(path, changed), is_upstreams=True)
+                elif changed.is_gone:
+                    lines = self._lines(path, changed, near=True)
+                    self._add(path, changed, lines, is_upstreams=True)
+        declared = self._tree.read("vllm/envs.py") if "vllm/envs.py" in self._tree.blobs else b""
+        for path, added in self._added():
+            for line, text in added.items():
+                for name in _VARIABLE.findall(text):
+                    if f'"{name}":'.encode() not in declared:
+                        changed = Changed("global", name, "envs", True)
+                        self._add(path, changed, [line], is_upstreams=True)
+        return self._found
+
+    def of_the_forks_changes(self) -> dict[str, Suspect]:
+        merge = self._merge
+        names = changed_names(self._sides.upstream, self._sides.merged, merge.from_upstream.files)
+        for path, added in self._added():
+            text = "\n".join(added.values())
+            if own := merge.from_upstream.by_new_path.get(path):
+                self._found.setdefault(path, Suspect()).own.update(own.added_lines())
+            for changed in names:
+                if own or changed.name in text:
+                    lines = (n for n in self._lines(path, changed) if own or n in added)
+                    self._add(path, changed, lines, is_upstreams=False)
+        return self._found
+
+    def _added(self) -> Iterator[tuple[str, dict[int, str]]]:
+        for path, file in self._merge.from_fork.by_new_path.items():
+            if path in self._tree.blobs:
+                yield path, file.added_lines()
+
+    def _add(
+        self, path: str, changed: Changed, lines: Iterable[int], *, is_upstreams: bool
+    ) -> None:
+        if lines := set(lines):
+            suspect = self._found.setdefault(path, Suspect())
+            names = [changed.name, *["__init__"] * (changed.kind == "class")]
+            for name in names:
+                suspect.uses.setdefault(name, set()).update(lines)
+            suspect.upstreams.update(names if is_upstreams else ())
+
+    def _lines(self, path: str, changed: Changed, *, near: bool = False) -> list[int]:
+        """With `near`, only in a file that names its class or module too."""
+        source, (kind, name, holder, _) = self._tree.read(path), changed
+        if name.encode() not in source or (near and holder.encode() not in source):
+            return []
+        text, word = source.decode(errors="replace"), re.escape(name)
+        whole = rf"{word}\b(?<!\w{word})"
+        if kind == "member":
+            pattern = rf"""{word}\b(?:(?<=[."']{word})|(?<=def {word}))"""
+        elif kind == "class":
+            is_a_base = re.search(rf"class \w+\([^:]*\b{word}\b", text)
+            pattern = rf"{whole}(?=[(\[,)])" + r"|\.__init__\(" * bool(is_a_base)
+        elif kind == "global":
+            pattern = whole
+        else:
+            # These are everyday words, so it must stand right after the name of what held it.
+            held = rf"{re.escape(holder)}(?:\.| import (?:\([^)]*|.*)\b){word}\b"
+            pattern = held + rf"|(?:from|import) \.*{word}\b|\. import .*\b{word}\b" * (
+                kind == "module"
+            )
+            return lines_at(text, (match.end() for match in re.finditer(pattern, text)))
+        return lines_at(text, (match.start() for match in re.finditer(pattern, text)))
