@@ -42,9 +42,10 @@ def audit(
         outcomes.append(Dangling(merge, sides).among(suspects.of_the_forks_changes()))
 
     def beside() -> tuple[Overview, list[Finding]]:
+        marked = list(conflict_markers(merge))
         findings = [
-            *conflict_markers(merge),
-            *faults_in_files(merge, sides),
+            *marked,
+            *(f for f in faults_in_files(merge, sides) if f.path not in {m.path for m in marked}),
             *Lost(merge).find(),
             *dropped_markers(merge, markers),
             *narrowed_tests(merge, sides),

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import keyword
 import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
 
 from ....outline.skeleton import strings_and_comments
 
@@ -10,10 +14,44 @@ _C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".hip", ".inl",
 _C_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(//.*|/\*[\s\S]*?\*/)')
 _HASH_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?!!).*")
 _TOKEN = re.compile(r"""\w+|[=!<>]=|[^\s,()"'\\]""")
-_IMPORTS = re.compile(r"(?m)^[ \t]*from [\w.]+ import \([^)]*\)")
+_IMPORTS = re.compile(r"(?m)^[ \t]*(?:from [\w.]+ import (?:\([^)]*\)|.*)|import \w.*)")
+_EVERYWHERE = {*keyword.kwlist, "self"} - {"True", "False", "None", "not"}
 
 
-def code_lines(path: str, source: bytes) -> list[str]:
+class Line(NamedTuple):
+    text: str
+    tokens: list[str]
+
+    @property
+    def squeezed(self) -> str:
+        return "".join(self.tokens)
+
+
+class Code:
+    def __init__(self, path: str, source: bytes) -> None:
+        self._lines = _without_comments(path, source).split("\n")
+        self.length = len(self._lines) - source.endswith(b"\n")
+
+    def lines(self, numbers: Iterable[int]) -> list[Line]:
+        """Those that hold code."""
+        texts = (self._lines[n - 1] for n in numbers if 0 < n <= self.length)
+        return [Line(text.strip(), found) for text in texts if (found := tokens(text))]
+
+    @cached_property
+    def whole(self) -> str:
+        return "".join(tokens("\n".join(self._lines)))
+
+
+def squeezed(lines: Iterable[Line]) -> str:
+    return "".join(line.squeezed for line in lines)
+
+
+def words(found: set[str]) -> set[str]:
+    """The tokens that tell one piece of code from another."""
+    return {token for token in found - _EVERYWHERE if token[0].isalnum() or token[0] == "_"}
+
+
+def _without_comments(path: str, source: bytes) -> str:
     """Docstrings and imports go too. A name that lacks its import is a finding of its own."""
     text = source.decode("utf-8-sig", errors="replace")
     if path.endswith(_C_SUFFIXES):
@@ -28,7 +66,7 @@ def code_lines(path: str, source: bytes) -> list[str]:
         text = _IMPORTS.sub(lambda match: _blank(match[0]), "".join([*pieces, text[position:]]))
     elif not path.endswith((".md", ".rst", ".json")):
         text = _HASH_COMMENT.sub("", text)
-    return text.split("\n")
+    return text
 
 
 def tokens(text: str) -> list[str]:

@@ -13,7 +13,7 @@ _BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
 _HUNK = re.compile(r"\n@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*")
 # Git's default gives up on renames among more than 1,000 files.
 _OPTIONS = ("-r", "-z", "--raw", "--no-abbrev", "-M", "-l10000")
-_PATCH = ("-p", "-U0", "--full-index", "--histogram")
+_PATCH = ("-p", "-U0", "--full-index", "--histogram", "--ignore-cr-at-eol")
 
 
 class Hunk(NamedTuple):
@@ -78,7 +78,7 @@ class Diff:
             old_path = next(fields)
             new_path = next(fields) if status.startswith("R") else old_path
             paths = (None if status == "A" else old_path, None if status == "D" else new_path)
-            lines = hunks.get((before, after)) if before != after else []
+            lines = hunks.get((before, after), [])
             self.files.append(FileDiff(*paths, before, after, lines))
         self.by_old_path = {file.old_path: file for file in self.files if file.old_path}
         self.by_new_path = {file.new_path: file for file in self.files if file.new_path}

@@ -1,0 +1,234 @@
+"""What a merge takes from a fork without raising anything."""
+
+import random
+
+import pytest
+
+from tests.tool.merges import assert_findings, make_merge, start_merge, trees_of
+from tests.trees import commit, git, write
+
+SCENARIOS = {
+    "a change that upstream's version overwrites": """
+        == vllm/fp8.py
+        def quantize(x, platform, padding):
+            return scale(
+                x,
+        B-         num_token_padding=17,
+        Fx         num_token_padding=17 if platform.is_cuda() else None,
+        U+         num_token_padding=padding,  #> silent lost-change 17 if platform.is_cuda()
+            )
+        def scale(x, num_token_padding): ...
+        == csrc/attention.cu
+        void launch() {
+        Fx   int num_threads = 1024;
+          run();  #> silent lost-change num_threads
+        Fx   // only a comment
+        }
+    """,
+    "a constant, and an operator": """
+        == vllm/tuning.py
+        Fb BLOCK_SIZE = 512  #> silent lost-change 1024
+        Fx BLOCK_SIZE = 1024
+        def fits(size):
+            # between
+        Fb     return size < BLOCK_SIZE  #> silent lost-change <=
+        Fx     return size <= BLOCK_SIZE
+    """,
+    "code that only moves, or is formatted anew": '''
+        == vllm/utils.py
+        SIZE = 1
+        Fx def is_navi(architecture):
+        Fx     """Whether it is one."""
+        Fx     return architecture.startswith('gfx1') and SIZE
+        def kept(first, second):
+        Fx     first = max(first, second, key=abs)  # the fork's
+        H+     first = max(
+        H+         first,
+        H+         second,
+        H+         key=abs,
+        H+     )
+            return first
+        == vllm/utils_rocm.py
+        H+ from vllm.utils import SIZE
+        H+ def is_navi(architecture):
+        H+     return architecture.startswith("gfx1") and SIZE
+    ''',
+    "a change that is carried over into upstream's new code": """
+        == vllm/attention.py
+        def attend(query, key, scale):
+        B-     return print(query)
+        Fx     return print(query, file=scale)
+        Ux     return print(query, key)
+        H+     return print(query, key, file=scale)
+    """,
+    "a file that upstream renames": """
+        == vllm/before.py
+        U- def first(value):
+        U-     total = value + 1
+        U-     total = total * 2
+        Fx     total = total - rocm_offset(value)
+        U-     return total
+        U- def rocm_offset(value): ...
+        == vllm/after.py
+        U+ def first(value):
+        U+     total = value + 1
+        U+     total = total * 2
+        U+     return total  #> silent lost-change rocm_offset
+        U+ def rocm_offset(value): ...
+    """,
+    "files that go, and come back": """
+        == vllm/tuned.json
+        Fx {"BLOCK_SIZE_M": 64}
+        #> silent lost-change BLOCK_SIZE_M
+        == ci/cuda_only.yml
+        Fb run: cuda  #> silent lost-change deleted is back
+        == docs/rocm.md
+        # ROCm
+        Fx Set the architecture first.
+        #> review lost-change architecture
+    """,
+    "a removal that is undone": """
+        == vllm/check.py
+        def check(device):
+        Fb     assert device.capability >= 80  #> silent lost-change removed is back
+            return device
+    """,
+    "conflict markers": """
+        == csrc/ops.h
+        H+ <<<<<<< HEAD  #> break conflict-marker conflict
+        F+ void rocm();
+        H+ =======
+        U+ void cuda();
+        H+ >>>>>>> upstream/main
+        == docs/index.rst
+        F+ Heading
+        F+ =======
+        U+ Text.
+        == requirements.in
+        F+ torch
+        H+ =======  #> break conflict-marker conflict
+        U+ numpy
+    """,
+    "platform tests": """
+        == vllm/fusion.py
+        from vllm.platforms import current_platform
+        def fuse(layer):
+        U-     if current_platform.is_cuda_alike():
+        U+     if current_platform.is_cuda():  #> silent narrowed-platform is_cuda_alike -> is_cuda
+                layer.fuse()
+        F+         layer.use_aiter()
+        def rotate(layer):
+        U-     if current_platform.is_cuda_alike():
+        U+     if current_platform.is_cuda():  #> review narrowed-platform is_cuda_alike
+                layer.rotate()
+        def skip(layer):
+        U-     if not (current_platform.is_cuda() or current_platform.is_rocm()):
+        U+     if not current_platform.is_cuda():  #> silent narrowed-platform is_rocm
+                return
+            layer.run()
+        F+     layer.tune()
+        def added(layer):
+            fast = (
+                layer.small  #> silent narrowed-platform not current_platform.is_rocm
+                and layer.dense
+        U+         and not current_platform.is_rocm()
+            )
+        F+     layer.tune(fast)
+        def widened(layer):
+        U-     if current_platform.is_cuda():
+        U+     if current_platform.is_cuda_alike():
+                layer.run()
+        F+         layer.tune()
+        def same(layer):
+        U-     # Was current_platform.is_cuda_alike().
+        U-     if current_platform.is_cuda() or current_platform.is_rocm():
+        U+     if current_platform.is_cuda_alike():
+                layer.run()
+        F+         layer.tune()
+        == vllm/platforms.py
+        current_platform = object()
+    """,
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenario(cli, tmp_path, name):
+    expected = make_merge(tmp_path / "fork", SCENARIOS[name])
+
+    assert_findings(cli("audit", "--repo=fork", "--format=json"), expected)
+
+
+def fusion(test):
+    return {"vllm/fusion.py": f"def fuse(p):\n    if p.{test}():\n        return 1\n"}
+
+
+def test_a_change_that_upstream_made_too_and_then_reverts(cli, tmp_path):
+    fork = tmp_path / "fork"
+    commit(fork, fusion("is_cuda"))
+    git(fork, "checkout", "-qb", "upstream")
+    commit(fork, fusion("is_cuda_alike"), "Fuse on ROCm")
+    git(fork, "checkout", "-q", "main")
+    commit(fork, fusion("is_cuda_alike"), "The fork fuses on ROCm")
+    git(fork, "merge", "-q", "--no-edit", "upstream")
+    git(fork, "checkout", "-q", "upstream")
+    commit(fork, fusion("is_cuda"), "Revert")
+    git(fork, "checkout", "-q", "main")
+    git(fork, "merge", "-q", "--no-edit", "upstream")
+
+    result = cli("audit", "--repo=fork", "--format=json")
+
+    assert result.json["conflicts"] == []
+    assert_findings(result, [("vllm/fusion.py", 2, "silent", "narrowed-platform", "is_cuda_alike")])
+
+
+def test_a_cherry_pick_that_upstream_has_moved_on_from_is_only_for_review(cli, tmp_path):
+    fork, picked = tmp_path / "fork", {"vllm/a.py": "LIMIT = min(100, 2048)\n"}
+    commit(fork, {"vllm/a.py": "LIMIT = 1\n"})
+    git(fork, "checkout", "-qb", "upstream")
+    commit(fork, picked, "Raise the limit")
+    commit(fork, {"vllm/a.py": "LIMIT = None\n"}, "Drop the limit")
+    git(fork, "checkout", "-q", "main")
+    commit(fork, picked, "Raise the limit, picked")
+    git(fork, "merge", "-q", "--no-edit", "-Xtheirs", "upstream")
+
+    result = cli("audit", "--repo=fork", "--format=json")
+
+    assert_findings(result, [("vllm/a.py", 1, "review", "lost-change", "moved on")])
+
+
+def test_markers_keep_their_counts(cli, tmp_path):
+    fork = tmp_path / "fork"
+    scenario = """
+        == vllm/runner.py
+        def step():
+        Fx     # PROFILE: step
+            return 1  #> silent fork-marker PROFILE
+        == vllm/moved_from.py
+        Fx # TRACE: load
+        LOAD = 1
+        == vllm/moved_to.py
+        H+ # TRACE: load
+    """
+    expected = make_merge(fork, scenario)
+    assert cli("audit", "--repo=fork").status == 0
+    write(fork, {"pyproject.toml": '[tool.vllm-compat.audit]\nmarkers = ["PROFILE:", "TRACE:"]\n'})
+
+    assert_findings(cli("audit", "--repo=fork", "--format=json"), expected)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_exactly_the_dropped_lines_are_lost(cli, tmp_path, seed):
+    chance, lines, dropped = random.Random(seed), ["== vllm/settings.py"], set()
+    for index in range(20):
+        lines += [f"BASE_{index}_{n} = {n}" for n in range(4)]
+        mark = chance.choice(["F+", "Fx", "U+", "B+"])
+        lines.append(f"{mark} ADDED_SETTING_{index} = {chance.randrange(999)}")
+        dropped |= {lines[-1][3:]} if mark == "Fx" else set()
+    trees, _ = trees_of("\n".join(lines))
+    if seed % 2:
+        trees["M"] = {path: text.replace(b"\n", b"\r\n") for path, text in trees["M"].items()}
+    start_merge(tmp_path / "fork", trees)
+
+    findings = cli("audit", "--repo=fork", "--format=json").json["findings"]
+
+    assert {finding["symbol"] for finding in findings} == dropped
