@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import time
 import timeit
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 
@@ -21,13 +21,18 @@ def nanoseconds(statements: Sequence[str], names: Mapping[str, Any]) -> list[flo
 
 
 def process_seconds(
-    commands: Sequence[Sequence[str]], runs: int, env: Mapping[str, str] | None = None
+    commands: Sequence[Sequence[str]],
+    runs: int,
+    env: Mapping[str, str] | None = None,
+    succeeds: Container[int] = (0,),
 ) -> list[float]:
     """The median wall time of each command."""
 
     def once(command: Sequence[str]) -> float:
         start = time.perf_counter()
-        subprocess.run(command, env=env, check=True, stdout=subprocess.DEVNULL)
+        status = subprocess.run(command, env=env, stdout=subprocess.DEVNULL).returncode
+        if status not in succeeds:
+            raise SystemExit(f"{command} exited with {status}")
         return time.perf_counter() - start
 
     rounds = [[once(command) for command in commands] for _ in range(runs)]

@@ -30,6 +30,8 @@ def git_bytes(
     succeeds: Container[int] = (0,),
 ) -> bytes:
     given = None if stdin is None else os.fsencode(stdin)
+    # Git would otherwise write each line of a long listing on its own.
+    env = {**(env or os.environ), "GIT_FLUSH": "0"}
     try:
         done = subprocess.run(["git", *args], cwd=cwd, env=env, input=given, capture_output=True)
     except FileNotFoundError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -21,12 +21,18 @@ class Comparison:
     """The old side is walked only where a rule asks, which is where the new side has a fault."""
 
     def __init__(
-        self, old: Side | None, new: Side, module: Module, lines: Iterable[int] | None
+        self,
+        old: Side | None,
+        new: Side,
+        module: Module,
+        lines: Iterable[int] | None,
+        only: Sequence[int] | None = None,
     ) -> None:
+        """It enters the functions around `lines`, and defines only those around `only`."""
         self.old = old
         self.new = new
         self.module = module
-        self.record = Walk(new, module).run_at(lines)
+        self.record = Walk(new, module, only).run_at(lines)
         self._old_uses: dict[tuple[ast.AST, type], Use] = {}
         self._indexed = 0
 

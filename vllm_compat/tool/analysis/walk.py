@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+import bisect
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from . import guards
 from .expressions import Env
 from .flow import Flow
 from .meanings import parameter_values
+from .mentions import function_at
 from .side import Side, is_upstream
 from .uses import ClassUse, MethodUse, Record, Setting, TypeUse
 from .values import UNSURE
@@ -32,8 +34,10 @@ class _Pending(NamedTuple):
 
 
 class Walk:
-    def __init__(self, side: Side, module: Module) -> None:
+    def __init__(self, side: Side, module: Module, only: Sequence[int] | None = None) -> None:
+        """With `only`, classes and functions that span none of those lines are passed over."""
         self.side = side
+        self._only = only
         self.module = module
         self.record = Record()
         self._pending: list[_Pending] = []
@@ -77,6 +81,13 @@ class Walk:
             self._function(inner)
         # They refer back to the flow, and nothing here collects cycles.
         nested.clear()
+
+    def wants(self, node: FunctionNode | ast.ClassDef) -> bool:
+        if self._only is None:
+            return True
+        first, last = min(n.lineno for n in (node, *node.decorator_list)), node.end_lineno or 0
+        last = function.last_line if (function := function_at(self.module, last)) else last
+        return bisect.bisect_left(self._only, first) < bisect.bisect(self._only, last)
 
     @cached_property
     def evaluates_annotations(self) -> bool:
@@ -134,6 +145,9 @@ class _Definer(Flow):
 
     def define(self, node: FunctionNode | ast.ClassDef) -> None:
         setting = self.setting
+        if not (setting.function or self._walk.wants(node)):
+            self.env.pop(node.name, None)
+            return
         if node.decorator_list and self.skips(node.decorator_list):
             self.skip([node])
             return

@@ -2,20 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Container, Iterable
 from functools import cached_property
 
 from ..._errors import CompatError
-from ...testing.git import git
 from ..sources.repository import Repository
 from .commits import Commit
-
-
-def long_listing(repository: Repository, *args: str, stdin: str) -> str:
-    """Into a pipe, git would otherwise flush after each commit, which adds a third to its time."""
-    env = {**(repository.env or os.environ), "GIT_FLUSH": "0"}
-    return git(*args, cwd=repository.path, stdin=stdin, env=env)
 
 
 class Graph:
@@ -29,7 +21,7 @@ class Graph:
         """Add what `git rev-list` selects."""
         options = ("--no-commit-header", "--encoding=UTF-8", "--format=%x00%H %P%x00%s", "--stdin")
         known = "".join(f"^{commit}\n" for commit in self._loaded)
-        listed = long_listing(self._repository, "rev-list", *options, *revisions, "--", stdin=known)
+        listed = self._repository.git("rev-list", *options, *revisions, "--", stdin=known)
         fields = listed.split("\0")
         for hashes, subject in zip(fields[1::2], fields[2::2], strict=True):
             parents = hashes.split()

@@ -10,7 +10,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..sources.repository import Repository
-from .graph import Graph, long_listing
+from .graph import Graph
 
 # How many times more, or fewer, each thing occurs after a commit.
 Tally = Mapping[Hashable, int]
@@ -48,8 +48,8 @@ def differences(
     options = ("--stdin", "--always", "--root", "-r", "-z", "--no-renames", "--no-abbrev")
     pathspecs = [f":(top,literal){path}" for path in paths]
     lines = "".join(f"{new} {old}\n" if old else f"{new}\n" for new, old in pairs)
-    listed = long_listing(
-        repository, "diff-tree", *options, "--ignore-submodules=none", "--", *pathspecs, stdin=lines
+    listed = repository.git(
+        "diff-tree", *options, "--ignore-submodules=none", "--", *pathspecs, stdin=lines
     )
     found: list[Edits] = []
     fields = iter(listed.split("\0"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,26 +15,18 @@ from .json import entry
 from .markdown import code
 from .report import Report, counted
 from .text import printable
+from .views import Views, table_row
 
 _MAX_IN_A_CELL = 6
 
 
 @dataclass
-class StepsReport:
+class StepsReport(Views):
     history: History
     steps: list[Step]
     lanes: Lanes
     incomplete: list[str]
     verbose: bool
-
-    def render(self, form: str) -> str:
-        views = {
-            "text": self._text,
-            "markdown": self._markdown,
-            "github": self._github,
-            "json": self._json,
-        }
-        return "\n".join(views[form]())
 
     @property
     def summary(self) -> str:
@@ -53,7 +44,7 @@ class StepsReport:
         old, new = (self.history.state(state) for state in (step.state - 1, step.state))
         return Report(Outcome(step.findings, []), old, new, 0)
 
-    def _text(self) -> Iterator[str]:
+    def text(self) -> Iterator[str]:
         for number, step in enumerate(self.steps, 1):
             count = counted(len(step.commits), "commit")
             what = (
@@ -66,7 +57,7 @@ class StepsReport:
             yield ""
         yield self.summary
 
-    def _markdown(self) -> Iterator[str]:
+    def markdown(self) -> Iterator[str]:
         yield from (self.summary, "", *(f"- {code(problem)}\n" for problem in self.incomplete))
         yield "| Step | Range | Commits | Plugin files and symbols | Upstream cause | Lanes |"
         yield "|---|---|---|---|---|---|"
@@ -86,18 +77,17 @@ class StepsReport:
                 " ".join(filter(None, cause)),
                 ", ".join(map(code, lanes)),
             )
-            yield "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+            yield table_row(cells)
 
-    def _github(self) -> Iterator[str]:
+    def github(self) -> Iterator[str]:
         for step in self.steps:
             for finding in step.findings:
                 adapter = self._report(step).adapter(finding)
                 yield finding_annotation(finding, f" {text.cause(step.commits[-1])}", adapter)
         yield self.summary
 
-    def _json(self) -> Iterator[str]:
-        document = {"steps": list(map(self._entry, self.steps)), "incomplete": self.incomplete}
-        yield json.dumps(document, indent=2)
+    def document(self) -> dict[str, object]:
+        return {"steps": list(map(self._entry, self.steps)), "incomplete": self.incomplete}
 
     def _entry(self, step: Step) -> dict[str, object]:
         def entries(findings: Sequence[Finding], commit: Commit) -> list[dict[str, object]]:

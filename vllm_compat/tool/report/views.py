@@ -6,8 +6,6 @@ import abc
 import json
 from collections.abc import Iterable, Iterator
 
-from .github import _data, _property
-
 
 class Views(abc.ABC):
     """One report, in each of the four formats."""
@@ -33,8 +31,3 @@ class Views(abc.ABC):
 
 def table_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-
-def unplaced_annotation(level: str, title: str, message: str) -> str:
-    """For the run as a whole, rather than for a line of a file."""
-    return f"::{level} title={_property(title)}::{_data(message)}"

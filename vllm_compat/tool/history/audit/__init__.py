@@ -34,12 +34,7 @@ def audit(
     atexit.register(gc.freeze)
     merge = Merge(repository, revision)
     sides = Sides(merge)
-    outcomes: list[Outcome] = []
-
-    def here() -> None:
-        suspects = Suspects(merge, sides)
-        suspects.of_upstreams_definitions()
-        outcomes.append(Dangling(merge, sides).among(suspects.of_the_forks_changes()))
+    suspects = Suspects(merge, sides)
 
     def beside() -> tuple[Overview, list[Finding]]:
         marked = list(conflict_markers(merge))
@@ -55,11 +50,13 @@ def audit(
             findings += stale_entries(merge, sides)
         return overview(merge, rebuild), findings
 
-    summary, findings = while_running(here, beside)
-    (uses,) = outcomes
-    unread = [
+    summary, findings = while_running(suspects.collect, beside)
+    incomplete = [
         f"{path} was not checked: {merge.repository.path} lacks its content. Fetch it whole."
         for path, (_, fork, upstream, merged) in merge.missing.items()
         if merged and (path.endswith(".py") or merged not in (fork, upstream))
     ]
-    return summary, Outcome(worst_first(findings + uses.findings), unread + uses.incomplete)
+    for outcome in Dangling(merge, sides).among(suspects.by_path):
+        findings += outcome.findings
+        incomplete += outcome.incomplete
+    return summary, Outcome(worst_first(findings), sorted(incomplete))

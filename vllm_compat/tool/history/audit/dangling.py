@@ -17,6 +17,7 @@ from ...analysis.uses import CallUse, ClassUse, ImportUse, MemberUse, MethodUse,
 from ...analysis.values import Super
 from ...findings import Finding, Outcome
 from ...rules import judge
+from ...workers import in_batches
 from .merge import Merge
 from .origin import Origins
 from .suspects import Suspect
@@ -35,9 +36,13 @@ class Dangling:
         self._sides = sides
         self._origins = Origins(merge, sides)
 
-    def among(self, suspects: Mapping[str, Suspect]) -> Outcome:
+    def among(self, suspects: Mapping[str, Suspect]) -> Iterator[Outcome]:
+        sizes = {path: len(self._sides.merged.snapshot.read(path)) for path in sorted(suspects)}
+        return in_batches(lambda paths: self._batch({p: suspects[p] for p in paths}), sizes)
+
+    def _batch(self, suspects: Mapping[str, Suspect]) -> Outcome:
         findings, incomplete = list[Finding](), list[str]()
-        for path, suspect in sorted(suspects.items()):
+        for path, suspect in suspects.items():
             try:
                 findings += self._introduced(path, suspect)
             except SourceError as error:
@@ -63,7 +68,8 @@ class Dangling:
         self, side: TreeSide, module: Module, suspect: Suspect
     ) -> Iterator[tuple[Use, Finding]]:
         own, sides = suspect.own, self._sides
-        comparison = Comparison(None, side, module, sorted(own.union(*suspect.uses.values())))
+        lines = sorted(own.union(*suspect.uses.values()))
+        comparison = Comparison(None, side, module, lines, only=lines)
         parents = [comparison.against(p) for p in (sides.fork, sides.upstream)]
         # What upstream has changed in such a function may bear on any of its lines.
         around = set(filter(None, (function_at(module, line) for line in own)))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...._errors import CompatError
 from ...sources.scratch import Listing, ScratchRepository
+from .blobs import Blobs, python_files
 from .diffs import Diff
 
 _SUBMODULE = "160000"
@@ -34,28 +35,32 @@ class Merge:
         self.repository = repository
         self.commits = _commits(repository, revision)
         fork, upstream, merge = self.commits
-        self.bases = repository.git("merge-base", "--all", fork, upstream, succeeds=(0, 1)).split()
-        if not self.bases:
-            advice = " Run `git fetch --unshallow` there." * repository.is_shallow
-            raise CompatError(f"The merge's parents share no history in {repository.path}.{advice}")
-        self.trees = Trees(self._base(), fork, upstream, merge or _work_tree(repository))
+        merged = merge or _work_tree(repository)
         # Changed files whose content the clone lacks, with their entry in each of the four trees.
         self.missing: dict[str, list[tuple[str, str] | None]] = {}
         self._added: dict[tuple[str, str], list[str]] = {}
-        try:
-            self._compare()
-        except CompatError:
-            self._leave_out_what_is_missing()
-            self._compare()
+        # Most of the time goes into waiting for git.
+        with ThreadPoolExecutor(4) as pool:
+            listings = [pool.submit(self._listing, tree) for tree in (fork, upstream, merged)]
+            self.bases = _bases(repository, fork, upstream)
+            repository.require_trees(*self.bases)
+            self.trees = Trees(self._base(), fork, upstream, merged)
+            self.fork_files, self.upstream_files, self.merged_files = (f.result() for f in listings)
+            files = self.fork_files, self.upstream_files, self.merged_files
+            names = (blob for listing in files for blob in python_files(listing).values())
+            blobs = pool.submit(Blobs, repository, names)
+            try:
+                self._compare(pool)
+            except CompatError:
+                self._leave_out_what_is_missing()
+                self._compare(pool)
+            self.blobs = blobs.result()
 
-    def _compare(self) -> None:
+    def _compare(self, pool: ThreadPoolExecutor) -> None:
         base, fork, upstream, merged = self.trees
         pairs = (base, fork), (fork, merged), (upstream, merged)
-        with ThreadPoolExecutor(2) as pool:
-            diffs = pool.map(lambda pair: Diff(self.repository, *pair), pairs)
-            listings = pool.map(self._listing, (fork, upstream, merged))
-            self.fork_changes, self.from_fork, self.from_upstream = diffs
-            self.fork_files, self.upstream_files, self.merged_files = listings
+        diffs = pool.map(lambda pair: Diff(self.repository, *pair), pairs)
+        self.fork_changes, self.from_fork, self.from_upstream = diffs
 
     def _base(self) -> str:
         """Where there are several, git merges against a merge of them."""
@@ -80,6 +85,7 @@ class Merge:
         entries = {path: [files.get(path) for files in listings] for path in sorted(paths)}
         self.missing = {path: each for path, each in entries.items() if each[1] != each[3]}
         kept = [{p: entry for p, entry in files.items() if p not in paths} for files in listings]
+        _, self.fork_files, self.upstream_files, self.merged_files = kept
         first, *others = self.repository.write_trees(kept)
         root = self.repository.write_commit(first)
         self.trees = Trees(root, *(self.repository.write_commit(tree, root) for tree in others))
@@ -122,6 +128,14 @@ def _commits(repository: ScratchRepository, revision: str | None) -> Commits:
             advice += " This clone is shallow: `git fetch --unshallow` brings a merge's parents."
         raise CompatError(f"{what} no merge. {advice}")
     return Commits(parents[0], parents[1], merge)
+
+
+def _bases(repository: ScratchRepository, fork: str, upstream: str) -> list[str]:
+    bases = repository.git("merge-base", "--all", fork, upstream, succeeds=(0, 1)).split()
+    if not bases:
+        advice = " Run `git fetch --unshallow` there." * repository.is_shallow
+        raise CompatError(f"The merge's parents share no history in {repository.path}.{advice}")
+    return bases
 
 
 def _work_tree(repository: ScratchRepository) -> str:

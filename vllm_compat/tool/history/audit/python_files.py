@@ -15,6 +15,7 @@ from ....outline.skeleton import SourceError, code_words
 from ...analysis.lost_names import words_in
 from ...analysis.mentions import Mention, mentions
 from ...findings import Finding, Severity
+from .diffs import FileDiff
 from .merge import Merge
 from .origin import Origins
 from .trees import Sides, TreeSide
@@ -25,6 +26,7 @@ _ALWAYS_THERE = {
     *("__module__", "__qualname__", "__conditional_annotations__", "__classdict__"),
     *("WindowsError", "ExceptionGroup", "BaseExceptionGroup", "exit", "quit", "help"),
 }
+_OPENS = (b"def ", b"async def ", b"class ", b"@", b"    def ", b"    async def ", b"    @")
 _DEFINITION = re.compile(r"(?m)^(?:(?:async def|def|class) (\w+)|(\w+) *[:=]|(?:from|import) (.*))")
 
 
@@ -34,8 +36,9 @@ def faults_in_files(merge: Merge, sides: Sides) -> Iterator[Finding]:
         if path not in merged.snapshot.blobs:
             continue
         module = merged.open(path)
-        if broken := list(_syntax(module, thoroughly=path in of_both)):
-            yield from origins.sorted_out(broken[0], lambda _, then: _syntax(then, thoroughly=True))
+        is_suspect = path in of_both or not _changed_parts_parse(module, file)
+        if is_suspect and (broken := list(_syntax(merged, module))):
+            yield from origins.sorted_out(broken[0], _syntax)
             continue
         checks = [_undefined, _defined_twice] if path in of_both else []
         if not checks:
@@ -53,16 +56,40 @@ def _defined_in(lines: str) -> set[bytes]:
     return words_in(defined.encode()) - {b"import", b"as", b"vllm"}
 
 
-def _syntax(module: Module, *, thoroughly: bool) -> Iterator[Finding]:
+def _changed_parts_parse(module: Module, file: FileDiff) -> bool:
+    """A quick test for upstream's own files: the stretches from one `def` to the next."""
+    lines, parts = module.source.split(b"\n"), set()
+    for hunk in file.hunks or ():
+        before = range(min(hunk.new_line - 2, len(lines) - 1), -1, -1)
+        after = range(hunk.new_lines.stop - 1, len(lines))
+        start = next((n for n in before if lines[n].startswith(_OPENS)), 0)
+        end = next((n for n in after if not lines[n - 1] and lines[n].startswith(_OPENS)), None)
+        parts.add((start, end))
+    try:
+        for start, end in parts:
+            text = b"\n".join(lines[start:end]).decode()
+            _symbols("if 1:\n" * text.startswith(" ") + text, module.path)
+    except (SourceError, ValueError):
+        return False
+    return file.hunks is not None
+
+
+def _symbols(text: str, path: str) -> symtable.SymbolTable:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return symtable.symtable(text, path, "exec")
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise SourceError(f"Cannot parse {path}: {error}.") from error
+
+
+def _syntax(side: TreeSide, module: Module) -> Iterator[Finding]:
     """Only the compiler sees a keyword that is repeated, which both sides' adding it causes."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            if thoroughly:
-                compile(module.source, module.path, "exec", dont_inherit=True)
-            else:
-                symtable.symtable(module.text, module.path, "exec")
-    except (SyntaxError, SourceError, ValueError, RecursionError, MemoryError) as error:
+            compile(module.source, module.path, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         line, reason = getattr(error, "lineno", None) or 1, getattr(error, "msg", str(error))
         lines = module.source.decode(errors="replace").split("\n")
         change = "A file does not parse with Python {}.{}".format(*sys.version_info)
@@ -71,12 +98,7 @@ def _syntax(module: Module, *, thoroughly: bool) -> Iterator[Finding]:
 
 
 def _undefined(side: TreeSide, module: Module) -> Iterator[Finding]:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tables = [symtable.symtable(module.text, module.path, "exec")]
-    except SyntaxError as error:
-        raise SourceError(f"Cannot parse {module.path}: {error.msg}.") from error
+    tables = [_symbols(module.text, module.path)]
     bound, used = set(_ALWAYS_THERE), dict[str, set[int]]()
     for table in tables:
         tables += table.get_children()

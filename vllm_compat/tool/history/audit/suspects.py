@@ -36,9 +36,13 @@ class Suspects:
         self._merge = merge
         self._sides = sides
         self._tree = sides.merged.snapshot
-        self._found: dict[str, Suspect] = {}
+        self.by_path: dict[str, Suspect] = {}
 
-    def of_upstreams_definitions(self) -> dict[str, Suspect]:
+    def collect(self) -> None:
+        self._of_upstreams_definitions()
+        self._of_the_forks_changes()
+
+    def _of_upstreams_definitions(self) -> None:
         merge = self._merge
         for changed in changed_names(self._sides.fork, self._sides.merged, merge.from_fork.files):
             paths = self._tree.anywhere(changed.name)
@@ -59,20 +63,18 @@ class Suspects:
                     if f'"{name}":'.encode() not in declared:
                         changed = Changed("global", name, "envs", True)
                         self._add(path, changed, [line], is_upstreams=True)
-        return self._found
 
-    def of_the_forks_changes(self) -> dict[str, Suspect]:
+    def _of_the_forks_changes(self) -> None:
         merge = self._merge
         names = changed_names(self._sides.upstream, self._sides.merged, merge.from_upstream.files)
         for path, added in self._added():
             text = "\n".join(added.values())
             if own := merge.from_upstream.by_new_path.get(path):
-                self._found.setdefault(path, Suspect()).own.update(own.added_lines())
+                self.by_path.setdefault(path, Suspect()).own.update(own.added_lines())
             for changed in names:
                 if own or changed.name in text:
                     lines = (n for n in self._lines(path, changed) if own or n in added)
                     self._add(path, changed, lines, is_upstreams=False)
-        return self._found
 
     def _added(self) -> Iterator[tuple[str, dict[int, str]]]:
         for path, file in self._merge.from_fork.by_new_path.items():
@@ -83,7 +85,7 @@ class Suspects:
         self, path: str, changed: Changed, lines: Iterable[int], *, is_upstreams: bool
     ) -> None:
         if lines := set(lines):
-            suspect = self._found.setdefault(path, Suspect())
+            suspect = self.by_path.setdefault(path, Suspect())
             names = [changed.name, *["__init__"] * (changed.kind == "class")]
             for name in names:
                 suspect.uses.setdefault(name, set()).update(lines)

@@ -2,68 +2,22 @@
 
 from __future__ import annotations
 
-import bisect
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-
-import stringzilla
 
 from ...._errors import CompatError
 from ....outline import Definition, Module, Opaque, Tree
 from ....outline.definitions import Import
 from ...analysis.plugin import Plugin
 from ...analysis.side import SharedModules, Side
-from ...sources.repository import Repository
 from ...sources.scratch import Listing
-from ...sources.snapshot import BlobSnapshot, is_a_model, module_name, refuse_if_huge
+from ...sources.snapshot import BlobSnapshot, is_a_model, module_name
+from .blobs import Blobs, python_files
 from .merge import Merge
 
 # Only such a folder can be part of a dotted name.
 _PLAIN_FOLDER = re.compile(r"[\w/ -]+")
-
-
-class Blobs:
-    """Many blobs, read in one go and searched where they lie."""
-
-    def __init__(self, repository: Repository, names: Iterable[str]) -> None:
-        self._repository = repository
-        self._names = list(dict.fromkeys(names))
-        asked = "".join(f"{name}\n" for name in self._names)
-        self._all = repository.git_bytes("cat-file", "--batch", "--buffer", stdin=asked)
-        self._spans: dict[str, tuple[int, int]] = {}
-        self._ends: list[int] = []
-        position = 0
-        for name in self._names:
-            start = self._all.index(b"\n", position) + 1
-            size = self._all[position:start].split()[-1]
-            if size.isdigit():
-                self._spans[name] = start, start + int(size)
-            position = start + (int(size) + 1 if size.isdigit() else 0)
-            self._ends.append(position)
-        self._found: dict[str, list[str]] = {}
-
-    def read(self, name: str) -> bytes:
-        if name not in self._spans:
-            return self._repository.blob(name)
-        start, end = self._spans[name]
-        refuse_if_huge(end - start, f"The object {name}")
-        return self._all[start:end]
-
-    def lacks(self, name: str) -> bool:
-        return name not in self._spans
-
-    def containing(self, word: str) -> list[str]:
-        if word not in self._found:
-            self._found[word] = list(self._search(word.encode()))
-        return self._found[word]
-
-    def _search(self, needle: bytes) -> Iterator[str]:
-        position = 0
-        while (found := stringzilla.find(self._all, needle, position)) >= 0:
-            index = bisect.bisect(self._ends, found)
-            position = self._ends[index]
-            yield self._names[index]
 
 
 class WholeTree(BlobSnapshot):
@@ -160,15 +114,10 @@ class Sides:
     def __init__(self, merge: Merge) -> None:
         listings = merge.fork_files, merge.upstream_files, merge.merged_files
         sources = [python_files(files) for files in listings]
-        self.blobs = Blobs(merge.repository, (b for files in sources for b in files.values()))
-        if lacking := [path for path, blob in sources[2].items() if self.blobs.lacks(blob)]:
+        if lacking := [path for path, blob in sources[2].items() if merge.blobs.lacks(blob)]:
             raise CompatError(f"{merge.repository.path} lacks {lacking[0]}. Fetch it whole.")
         layout, shared = _Layout({path for files in sources for path in files}), SharedModules()
         self.fork, self.upstream, self.merged = (
-            TreeSide(WholeTree(label, files, self.blobs), layout, shared)
+            TreeSide(WholeTree(label, files, merge.blobs), layout, shared)
             for label, files in zip(("the fork", "upstream", "the merge"), listings, strict=True)
         )
-
-
-def python_files(files: Listing) -> dict[str, str]:
-    return {p: blob for p, (mode, blob) in files.items() if p.endswith(".py") and mode[:3] == "100"}
