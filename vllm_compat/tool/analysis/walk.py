@@ -86,7 +86,9 @@ class Walk:
         if self._only is None:
             return True
         first, last = min(n.lineno for n in (node, *node.decorator_list)), node.end_lineno or 0
-        last = function.last_line if (function := function_at(self.module, last)) else last
+        # The skeleton has left its last function's body out.
+        if function := function_at(self.module, last):
+            last = function.last_line
         return bisect.bisect_left(self._only, first) < bisect.bisect(self._only, last)
 
     @cached_property

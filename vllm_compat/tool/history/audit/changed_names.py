@@ -106,12 +106,12 @@ def _in_class(before: Class, after: Class, stem: str) -> Iterator[Changed]:
             lost = set(_ON_SELF.findall(was.source)).difference(_ON_SELF.findall(source))
             gone = (each for each in lost if next(after.set_on_self(each), None) is None)
             yield from (Changed("member", each, after.name, True) for each in gone)
-    for name, now, was in _pairs(after.scope, before.scope):
-        is_a_field = isinstance(now, Variable) and now.annotation and not now.value
-        is_required = isinstance(now, Function) and (
-            name == "__init__" or "abstractmethod" in now.decorators
+    for name, new, old in _pairs(after.scope, before.scope):
+        is_a_field = isinstance(new, Variable) and new.annotation and not new.value
+        is_required = isinstance(new, Function) and (
+            name == "__init__" or "abstractmethod" in new.decorators
         )
-        if was is None and (is_a_field or is_required):
+        if old is None and (is_a_field or is_required):
             yield whole
 
 
