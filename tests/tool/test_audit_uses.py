@@ -165,6 +165,22 @@ SCENARIOS = {
         U+         return super().forward(positions + 2)
         F+     def scaled(self): return self.forward(self.weight)
     """,
+    "what something else supplies": """
+        == vllm/layers.py
+        from torch import nn
+        def default_loader(param, weight): ...
+        class Embedding(nn.Module):
+            def __init__(self):
+        U-         self.weight = 1
+        U+         create_weights(self)
+        U+ def create_weights(layer):
+        U+     layer.register_parameter("weight", 1)
+        == vllm/model.py
+        from vllm.layers import Embedding, default_loader
+        def tie(embedding: Embedding, param):
+        U+     getattr(param, "loader", default_loader)(param, 1, "k")
+        F+     return embedding.weight
+    """,
     "undefined names": """
         == vllm/config.py
         U- import os

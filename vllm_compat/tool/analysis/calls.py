@@ -16,6 +16,7 @@ from .side import Side, is_upstream
 from .uses import CallUse
 from .values import (
     ANY,
+    UNKNOWN,
     UNSURE,
     BuiltinMethod,
     Const,
@@ -150,6 +151,7 @@ def report(evaluator: Evaluator, node: ast.Call, callee: Value, arguments: Argum
             arguments,
             problems,
             best.receiver,
+            UNKNOWN in callee,
         )
         evaluator.report(use, "TypeError", fails=bool(problems))
 
@@ -182,8 +184,7 @@ def _constructor(side: Side, cls: Class) -> Target | None:
 
 
 def _call_method(side: Side, cls: Class) -> Method | None:
-    is_layer = any(isinstance(b, Opaque) and b.name.endswith("nn.Module") for b in side.mro(cls))
-    name = "forward" if is_layer and not side.attribute(cls, "__call__") else "__call__"
+    name = "forward" if side.is_a_layer(cls) and not side.attribute(cls, "__call__") else "__call__"
     method = attribute_value(side, cls, name)[0]
     return method if isinstance(method, Method) else None
 

@@ -119,6 +119,9 @@ class Side(Tree):
         """False where a base is computed, or its import is broken."""
         return not any(isinstance(base, Variable) for base in self.mro(cls))
 
+    def is_a_layer(self, cls: Class) -> bool:
+        return any(isinstance(b, Opaque) and b.name.endswith("nn.Module") for b in self.mro(cls))
+
     def builds_on_vllm(self, cls: Class) -> bool:
         memo, key = self.memo(cls), ("builds on vLLM", cls)
         if key not in memo:

@@ -71,6 +71,8 @@ class CallUse(Use):
     arguments: Arguments
     problems: list[Problem]
     receiver: Class | None
+    # As for `getattr(param, "weight_loader", default)`.
+    may_be_another: bool
 
 
 @dataclass(slots=True)

@@ -28,7 +28,8 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     if not use.problems or use.setting.expects("TypeError"):
         return
     was = old_signature(use, comparison)
-    if was is None and (comparison.ran_before(use) or _is_decorated(use.callee)):
+    is_unsure = use.may_be_another or _is_decorated(use.callee)
+    if was is None and (is_unsure or comparison.ran_before(use)):
         return
     before = comparison.before(use)
     known = before.problems if before else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from ...outline import Class, Definition, Function, Module, Opaque, Variable
@@ -156,6 +157,12 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
         is_certain = write.function and _always_sets(write.function.node.body, name)
         if not is_elsewhere and is_certain:
             return "The plugin sets it elsewhere"
+    if new.is_a_layer(cls):
+        # A quantization method makes a layer's parameters, from outside its class.
+        registers = re.compile(rf"""(?<!self)\.register_(?:parameter|buffer)\(\s*["']{name}["']""")
+        for module in search.upstream_modules(new, f'"{name}"', only_its_kind=True):
+            if registers.search(module.text):
+                return f"{module.path} registers it on layers"
     near = upstream_home(new, cls).module.path  # type: ignore[union-attr]
     if is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls):
         needle = cls.name.encode()

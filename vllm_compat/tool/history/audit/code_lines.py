@@ -46,6 +46,10 @@ def squeezed(lines: Iterable[Line]) -> str:
     return "".join(line.squeezed for line in lines)
 
 
+def tokens_of(lines: Iterable[Line]) -> list[str]:
+    return [token for line in lines for token in line.tokens]
+
+
 def words(found: set[str]) -> set[str]:
     """The tokens that tell one piece of code from another."""
     return {token for token in found - _EVERYWHERE if token[0].isalnum() or token[0] == "_"}

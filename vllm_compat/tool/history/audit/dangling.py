@@ -61,8 +61,20 @@ class Dangling:
                 same = Suspect({word: set(lines_with(then, p)) for word, p in named.items()})
                 return [found for _, found in self._faults(side, then, same)]
 
-            is_upstreams_doing = not suspect.upstreams.isdisjoint(_words(use))
+            is_named = not suspect.upstreams.isdisjoint(_words(use))
+            is_upstreams_doing = is_named and self._worked_in_the_fork(use, finding)
             yield from self._origins.sorted_out(finding, has_it, even_upstreams=is_upstreams_doing)
+
+    def _worked_in_the_fork(self, use: Use, finding: Finding) -> bool:
+        """Whether what it uses was there before. Upstream's other oddities are not the merge's."""
+        fork, merged = self._sides.fork, self._sides.merged
+        if isinstance(use, MethodUse):
+            then, now = (side.overridden(use.cls, use.method.name) for side in (fork, merged))
+            headers = [[getattr(d, "header_text", "") for d in found] for found in (then, now)]
+            return headers[0] != headers[1]
+        if isinstance(use, MemberUse) and finding.rule == "member-gone":
+            return finding.severity == "break" and bool(fork.find(finding.symbol))
+        return True
 
     def _faults(
         self, side: TreeSide, module: Module, suspect: Suspect
@@ -70,7 +82,8 @@ class Dangling:
         own, sides = suspect.own, self._sides
         lines = sorted(own.union(*suspect.uses.values()))
         comparison = Comparison(None, side, module, lines, only=lines)
-        parents = [comparison.against(p) for p in (sides.fork, sides.upstream)]
+        others = {sides.merged: (sides.fork, sides.upstream), sides.upstream: (sides.fork,)}
+        parents = [comparison.against(parent) for parent in others.get(side, ())]
         # What upstream has changed in such a function may bear on any of its lines.
         around = set(filter(None, (function_at(module, line) for line in own)))
         for use in comparison.record.uses:
@@ -80,10 +93,13 @@ class Dangling:
             found = list(judge(use, comparison, _RULES))
             told = (
                 list(judge(use, parent, _RULES_WITH_A_PARENT))
-                for parent in (parents if side is sides.merged else ())
+                for parent in parents
                 if parent.old and _is_missing(use, side, parent.old, found)
             )
-            yield from ((use, _named(finding)) for finding in next(filter(None, told), found))
+            for finding in next(filter(None, told), found):
+                # In vLLM's own code, a member that something else may supply is supplied.
+                if (finding.rule, finding.severity) != ("member-gone", "review"):
+                    yield use, _named(finding)
 
 
 def _is_missing(use: Use, side: Side, parent: Side, found: list[Finding]) -> bool:

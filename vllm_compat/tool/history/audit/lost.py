@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...findings import Finding, Severity
-from .code_lines import Code, Line, squeezed, tokens, words
+from .code_lines import Code, Line, squeezed, tokens
 from .diffs import FileDiff, Hunk
 from .merge import Merge
+from .verdicts import SMALL, Verdict, judge
 
 _PROSE = (".md", ".rst")
 # A line with fewer characters than this turns up anywhere by chance.
 _DISTINCTIVE = 16
-_LOST_SHARE = 0.5
 _NEARBY = 3
+_UPSTREAMED_SHARE = 0.3
 _REPLACED = "A file that the fork changed is replaced or gone"
 
 
@@ -67,11 +67,16 @@ class Lost:
             place = merged.path, max(1, min(hunk.new_line, now.length))
             if gone := self._not_moved(gone, merged):
                 in_its_place = now.lines(n for n in around if n in added)
-                if verdict := _judge(gone, replaced, in_its_place, brought):
-                    yield self._lost(own, merged, place, *verdict)
+                if verdict := judge(gone, replaced, in_its_place, brought):
+                    finding = _finding(*self._weigh(own, fork, verdict), place, verdict.gone)
+                    deleted = finding._replace(detail="The merge deletes the file")
+                    yield finding if merged.new_path else deleted
             elif back := _undone_removal(theirs, base, fork, now.lines(hunk.new_lines)):
-                severity: Severity = "review" if own.path.endswith(_PROSE) else "silent"
-                yield _finding(severity, place, "Code that the fork removed is back", back)
+                # Among much that is new, or where the fork had rewritten it, it may be in order.
+                is_plain = not dropped and len(now.lines(hunk.new_lines)) <= len(back) + SMALL
+                is_plain = is_plain and not own.path.endswith(_PROSE)
+                severity: Severity = "silent" if is_plain else "review"
+                yield _finding(severity, "Code that the fork removed is back", place, back)
 
     def _not_moved(self, lines: list[Line], source: FileDiff) -> list[Line]:
         """Less those that the merge has added to another file."""
@@ -88,29 +93,21 @@ class Lost:
         files = self._merge.from_fork.by_new_path
         return {p: "".join(tokens("\n".join(f.added_lines().values()))) for p, f in files.items()}
 
-    def _lost(
-        self,
-        own: FileDiff,
-        merged: FileDiff,
-        place: tuple[str, int],
-        severity: Severity,
-        gone: list[Line],
-    ) -> Finding:
-        change = "A change of the fork's is gone"
-        if severity == "review":
-            change = "A change of the fork's is rewritten"
-        elif self._came_from_upstream(own, gone):
-            severity, change = "review", "Upstream had a change of the fork's, and has moved on"
-        elif own.path.endswith(_PROSE):
-            severity = "review"
-        finding = _finding(severity, place, change, gone)
-        return finding if merged.new_path else finding._replace(detail="The merge deletes the file")
-
-    def _came_from_upstream(self, own: FileDiff, gone: list[Line]) -> bool:
-        """As after a cherry-pick: one of the commits that are merged adds these lines too."""
-        fork, upstream, _ = self._merge.commits
-        added = "".join(tokens("\n".join(self._merge.lines_added(f"{fork}..{upstream}", own.path))))
-        return all(line.squeezed in added for line in gone)
+    def _weigh(self, own: FileDiff, code: Code, verdict: Verdict) -> tuple[Severity, str]:
+        if verdict.is_lost:
+            fork, upstream, _ = self._merge.commits
+            lines = self._merge.lines_added(f"{fork}..{upstream}", own.path)
+            upstreams = "".join(tokens("\n".join(lines)))
+            if all(line.squeezed in upstreams for line in verdict.gone):
+                return "review", "Upstream had a change of the fork's, and has moved on"
+            # Where upstream has taken much of the fork's work, new code is its version of the rest.
+            work = {line.squeezed for line in code.lines(own.added_lines())}
+            work = {line for line in work if len(line) >= _DISTINCTIVE}
+            taken = sum(line in upstreams for line in work)
+            if not verdict.is_answered or taken <= max(SMALL, _UPSTREAMED_SHARE * len(work)):
+                severity: Severity = "review" if own.path.endswith(_PROSE) else "silent"
+                return severity, "A change of the fork's is gone"
+        return "review", "A change of the fork's is replaced"
 
 
 def _meet(own: Hunk, merged: Hunk) -> bool:
@@ -126,27 +123,8 @@ def _undone_removal(own: list[Hunk], base: Code, fork: Code, added: list[Line]) 
     return back if len(squeezed(back)) >= _DISTINCTIVE // 2 else []
 
 
-def _judge(
-    gone: list[Line], replaced: list[Line], in_its_place: list[Line], brought: list[Line]
-) -> tuple[Severity, list[Line]] | None:
-    """By the tokens that the fork added: a line may be rewritten and still have them all."""
-
-    def counted(lines: list[Line]) -> Counter[str]:
-        return Counter(token for line in lines for token in line.tokens)
-
-    novel = set(counted(gone) - counted(replaced))
-    novel = words(novel) or novel
-    missing = novel - counted(in_its_place).keys()
-    if not missing:
-        return None
-    nowhere = missing - counted(brought).keys()
-    is_lost = not in_its_place or (nowhere and len(missing) >= _LOST_SHARE * len(novel))
-    gone = sorted(gone, key=lambda line: (nowhere or missing).isdisjoint(line.tokens))
-    return "silent" if is_lost else "review", gone
-
-
 def _finding(
-    severity: Severity, place: tuple[str, int], change: str, lines: Sequence[Line]
+    severity: Severity, change: str, place: tuple[str, int], lines: Sequence[Line]
 ) -> Finding:
     text, detail = lines[0].text, f"It has {len(lines)} lines" * (len(lines) > 1)
     return Finding("lost-change", severity, *place, text, change, detail, quoted=text)
