@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from ._errors import VersionError
 from ._releases import RELEASE_OF_COMMIT
@@ -92,7 +92,7 @@ def _parse(text: str, what: str) -> Version:
     if isinstance(text, str):
         try:
             return Version(text)
-        except InvalidVersion as error:
+        except ValueError as error:
             cause: Exception | None = error
     else:
         cause = None

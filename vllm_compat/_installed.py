@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import re
 import sys
-import warnings
+from typing import TYPE_CHECKING
 
-from ._build import Build
 from ._errors import CompatError, VersionError
+
+if TYPE_CHECKING:
+    from ._build import Build
 
 _OVERRIDE = "VLLM_VERSION"
 
@@ -46,12 +48,14 @@ def find_build() -> Build:
     except VersionError:
         if not override:
             raise
-        return Build(override, _OVERRIDE, path=path)
+        return _build(override, _OVERRIDE, path=path)
     if not override:
         return build
     if build.release is None:
-        return Build(override, f"{_OVERRIDE}; it calls itself {build.version}", build.commit, path)
+        return _build(override, f"{_OVERRIDE}; it calls itself {build.version}", build.commit, path)
     if not _agrees(build.release, override):
+        import warnings
+
         warnings.warn(
             f"{_OVERRIDE}={override} contradicts the installed vLLM {build}, and is ignored. "
             "Unset it.",
@@ -60,9 +64,16 @@ def find_build() -> Build:
     return build
 
 
+def _build(version: str, source: str, commit: str | None = None, path: str | None = None) -> Build:
+    # Late: `packaging` costs more than the rest of `import vllm_compat`.
+    from ._build import Build
+
+    return Build(version, source, commit, path)
+
+
 def _agrees(release: str, override: str) -> bool:
     try:
-        return Build(override, _OVERRIDE).is_release(release)
+        return _build(override, _OVERRIDE).is_release(release)
     except VersionError:
         return False
 
@@ -78,7 +89,7 @@ def read_build(path: str) -> Build:
     from ._distribution import owner_of
 
     if owner := owner_of(path):
-        return Build(owner.version, f"the metadata of distribution {owner.name}", path=path)
+        return _build(owner.version, f"the metadata of distribution {owner.name}", path=path)
     raise VersionError(
         f"Found no version for the `vllm` package in {path}: it has no _version.py, and no "
         "distribution installed it. If this folder shadows your install, run from another "
@@ -87,11 +98,11 @@ def read_build(path: str) -> Build:
 
 
 def build_in_version_file(content: bytes, source: str, path: str | None = None) -> Build | None:
-    assigned = _assigned_strings(content.decode("utf-8-sig"))
+    assigned = _assigned_strings(content.decode("utf-8-sig", "replace"))
     if "__version__" not in assigned:
         return None
     commit = assigned.get("__commit_id__", "").removeprefix("g") or None
-    return Build(assigned["__version__"], source, commit, path)
+    return _build(assigned["__version__"], source, commit, path)
 
 
 def _assigned_strings(source: str) -> dict[str, str]:

@@ -9,8 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.index_server import sdist
-from tests.trees import vllm_files, write
+from tests.trees import ROOT, vllm_files, write
 from vllm_compat._build import Build
+from vllm_compat.testing.config import Config
 from vllm_compat.tool.edits.prune import prune
 from vllm_compat.tool.edits.verdicts import Verdicts
 from vllm_compat.tool.sources.plugin_files import PluginFile
@@ -320,7 +321,9 @@ def behaviour(source):
 @given(blocks(), st.sampled_from([*GUARDS.values(), "p"]))
 def test_pruned_code_behaves_the_same_and_stays_put(body, flag):
     def pruned(source):
-        return prune(PluginFile("a.py", "a", source, True), Verdicts("0.28.0", list), [])
+        return prune(
+            PluginFile("a.py", "a", source, True), Verdicts("0.28.0", Config(ROOT), None), []
+        )
 
     source = f"def f(p, q):\n  flag = {flag}\n{body}\n".encode()
     once = pruned(source)

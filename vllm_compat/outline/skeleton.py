@@ -10,6 +10,7 @@ import ast
 import functools
 import itertools
 import re
+import sys
 import warnings
 from array import array
 from collections.abc import Iterator
@@ -145,9 +146,13 @@ def parse(text: str, path: str) -> ast.Module:
             warnings.simplefilter("ignore")
             return ast.parse(text, path)
     except SyntaxError as error:
-        raise SourceError(f"Cannot parse {path}:{error.lineno or 1}: {error.msg}.") from error
-    except (ValueError, RecursionError, MemoryError) as error:
-        raise SourceError(f"Cannot parse {path}: {error or 'it nests too deeply'}.") from error
+        # The syntax may be newer than this Python.
+        place, python = f"{path}:{error.lineno or 1}", "Python {}.{}".format(*sys.version_info)
+        raise SourceError(f"Cannot parse {place} with {python}: {error.msg}.") from error
+    except ValueError as error:
+        raise SourceError(f"Cannot parse {path}: {error}.") from error
+    except (RecursionError, MemoryError) as error:
+        raise SourceError(f"Cannot parse {path}: it nests too deeply.") from error
 
 
 def _strip_bodies(text: str) -> tuple[str, dict[int, Span]]:

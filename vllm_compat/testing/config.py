@@ -21,7 +21,10 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+# Far above what any vLLM or plugin has: vLLM's largest file is under 1 MB.
+MAX_FILE_BYTES = 16 << 20
 _TABLE = ("tool", "vllm-compat")
+_MENTION = re.compile(rb"(?i)vllm.?compat")
 _Expectations = dict[str, tuple[type | tuple[type, ...], str]]
 _EXPECTED: _Expectations = {
     "lanes": (dict, "a table of lane names and pins"),
@@ -84,6 +87,10 @@ def override_variable(lane: str) -> str:
 
 def read_text(path: Path) -> str:
     try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise CompatError(
+                f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file."
+            )
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise CompatError(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from error
@@ -94,8 +101,10 @@ def read_text(path: Path) -> str:
 def parse_toml(text: str, origin: object) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
+    except ValueError as error:
         raise CompatError(f"{origin} is not valid TOML: {error}.") from error
+    except RecursionError:
+        raise CompatError(f"{origin} nests too deeply.") from None
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -110,6 +119,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def load_config(path: Path) -> Config:
     """A file that is no pyproject.toml may hold the settings at its top level."""
     table = read_toml(path)
+    _refuse_a_misspelt_table(table, path)
     keys = _TABLE if "tool" in table or path.name == "pyproject.toml" else ()
     for key in keys:
         table = table.get(key, {})
@@ -143,11 +153,20 @@ def find_config(*starts: Path) -> Config:
     for start in starts:
         for folder in (start.absolute(), *start.absolute().parents):
             path = folder / "pyproject.toml"
-            if os.path.isfile(path) and b"vllm-compat" in path.read_bytes().replace(b"\0", b""):
+            if os.path.isfile(path) and _MENTION.search(path.read_bytes().replace(b"\0", b"")):
                 config = load_config(path)
                 if config != Config(config.root):
                     return config
     return Config(Path.cwd())
+
+
+def _refuse_a_misspelt_table(document: Mapping[str, Any], path: Path) -> None:
+    """Its settings would go unread, and `prune` would edit what they exclude."""
+    tables = {"": document} | {f"{k}.": document[k] for k in ("tool", "tools") if k in document}
+    for prefix, table in tables.items():
+        for key in table if isinstance(table, dict) else ():
+            if _MENTION.fullmatch(key.encode()) and prefix + key != ".".join(_TABLE):
+                raise CompatError(f"{path} has [{prefix}{key}]. Did you mean [tool.vllm-compat]?")
 
 
 def _validate(table: Mapping[str, Any], expectations: _Expectations, where: str) -> None:
@@ -160,6 +179,8 @@ def _validate(table: Mapping[str, Any], expectations: _Expectations, where: str)
         if not isinstance(value, kind) or not all(isinstance(item, item_kind) for item in items):
             found = redact(repr(value))
             raise CompatError(f"{where} expects {key} to be {expected}, found {found}.")
+        if any(isinstance(text, str) and "\0" in text for text in (value, *items)):
+            raise CompatError(f"{where} has a null character in {key}.")
 
 
 def _validate_name(name: str, where: str) -> None:

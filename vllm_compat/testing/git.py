@@ -10,6 +10,22 @@ from pathlib import Path
 from .._errors import CompatError
 from .secrets import redact
 
+# Git sets these for a hook, and they win over the folder that a command runs in.
+_OF_ONE_REPOSITORY = {
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_WORK_TREE",
+}
+
+
+def environment_in(folder: Path | None) -> dict[str, str]:
+    """What says where the current folder's repository is does not hold for another folder."""
+    is_current = folder is not None and os.path.realpath(folder) == os.getcwd()
+    return {k: v for k, v in os.environ.items() if is_current or k not in _OF_ONE_REPOSITORY}
+
 
 def git(
     *args: str,
@@ -31,7 +47,7 @@ def git_bytes(
 ) -> bytes:
     given = None if stdin is None else os.fsencode(stdin)
     # Git would otherwise write each line of a long listing on its own.
-    env = {**(env or os.environ), "GIT_FLUSH": "0"}
+    env = {**(env or environment_in(cwd)), "GIT_FLUSH": "0"}
     try:
         done = subprocess.run(["git", *args], cwd=cwd, env=env, input=given, capture_output=True)
     except FileNotFoundError as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime
 import json
 import shutil
@@ -13,14 +14,15 @@ from urllib.parse import unquote, urlsplit
 import pypi_simple
 import requests
 from filelock import FileLock
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 from pypi_simple import DistributionPackage, ProgressTracker, ProjectPage, PyPISimple
 from pypi_simple.util import DigestChecker
+from urllib3.exceptions import LocationValueError
 
 from .._errors import CompatError
 from .cache import cache_dir
 from .index_settings import IndexSettings
-from .secrets import redact
+from .secrets import root_cause
 
 _TIMEOUT_SECONDS = 60
 Progress = Callable[[int | None], ProgressTracker]
@@ -39,23 +41,30 @@ def fetch_release(
     folder = cache_dir() / "downloads" / version
     record = folder / "download.json"
     try:
+        # Before the lock, which a read-only cache would refuse.
+        if download := _recorded(record):
+            return download
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
-            if not (record.is_file() and _recorded(record).path.is_file()):
-                _download(version, settings, record, progress)
-            return _recorded(record)
+            return _recorded(record) or _download(version, settings, record, progress)
     except OSError as error:
-        raise CompatError(redact(f"Cannot get vLLM {version}: {error}")) from None
+        raise CompatError(f"Cannot get vLLM {version} into {folder}: {error}.") from None
+    except CompatError as error:
+        raise CompatError(f"Cannot get vLLM {version}. {error}") from None
 
 
-def _recorded(record: Path) -> Download:
-    name, uploaded = json.loads(record.read_bytes())
-    return Download(record.parent / name, uploaded and datetime.datetime.fromisoformat(uploaded))
+def _recorded(record: Path) -> Download | None:
+    # The cache is disposable: what is missing or damaged is downloaded again.
+    with contextlib.suppress(FileNotFoundError, ValueError, TypeError):
+        name, uploaded = json.loads(record.read_bytes())
+        if (path := record.parent / name).is_file():
+            return Download(path, uploaded and datetime.datetime.fromisoformat(uploaded))
+    return None
 
 
 def _download(
     version: str, settings: IndexSettings, record: Path, progress: Progress | None
-) -> None:
+) -> Download:
     partial = record.with_name("partial")
     with requests.Session() as session:
         session.verify = settings.cert or True
@@ -64,19 +73,19 @@ def _download(
             if path := _local_path(package.url):
                 _copy(path, package, partial)
             else:
-                PyPISimple(session=session).download_package(
-                    package, partial, bool(package.digests), False, progress, _TIMEOUT_SECONDS
-                )
-        except (pypi_simple.DigestMismatchError, pypi_simple.NoDigestsError) as error:
-            raise CompatError(
-                redact(f"{package.filename} failed its hash check: {error}")
-            ) from None
+                with _asking(package.url):
+                    PyPISimple(session=session).download_package(
+                        package, partial, bool(package.digests), False, progress, _TIMEOUT_SECONDS
+                    )
+        except (pypi_simple.DigestMismatchError, pypi_simple.NoDigestsError):
+            raise CompatError(f"{package.filename} failed its hash check.") from None
     # Both files appear whole or not at all, and the record comes last.
     name = Path(package.filename).name
     partial.replace(record.with_name(name))
     uploaded = package.upload_time and package.upload_time.isoformat()
     partial.write_text(json.dumps([name, uploaded]), encoding="utf-8")
     partial.replace(record)
+    return Download(record.with_name(name), package.upload_time)
 
 
 def _copy(path: Path, package: DistributionPackage, target: Path) -> None:
@@ -121,7 +130,7 @@ def _number(package: DistributionPackage) -> Version | None:
         return None
     try:
         return Version(package.version or "")
-    except InvalidVersion:
+    except ValueError:
         return None
 
 
@@ -142,14 +151,55 @@ def _list(page: str, session: requests.Session) -> list[DistributionPackage]:
         links = (pypi_simple.Link(file.name, file.as_uri(), {}) for file in path.glob("vllm-*"))
         return [DistributionPackage.from_link(link, "vllm") for link in links]
     accept = {"Accept": pypi_simple.ACCEPT_JSON_PREFERRED}
-    response = session.get(page, headers=accept, timeout=_TIMEOUT_SECONDS)
-    if response.status_code == 404:
-        return []
-    response.raise_for_status()
+    with _asking(page):
+        response = session.get(page, headers=accept, timeout=_TIMEOUT_SECONDS)
+        if response.status_code == 404:
+            return []
+        response.raise_for_status()
     try:
-        return ProjectPage.from_response(response, "vllm").packages
+        packages = ProjectPage.from_response(response, "vllm").packages
+        for package in packages:
+            package.url = _with_login_of(page, package.url)
     except (ValueError, pypi_simple.UnsupportedRepoVersionError) as error:
-        raise CompatError(redact(f"{page} is not a package index page: {error}")) from None
+        raise CompatError(
+            f"{_server(page)} answers with no package index page ({type(error).__name__})."
+        ) from None
+    return packages
+
+
+def _with_login_of(page: str, url: str) -> str:
+    """As with pip, the index's login also serves for the files on its own server."""
+    parts = urlsplit(url)
+    is_ours = _server(url) == _server(page) and parts.username is None
+    return parts._replace(netloc=urlsplit(page).netloc).geturl() if is_ours else url
+
+
+def _server(url: str) -> str:
+    """All that a message may show of a URL, since its path or query can hold a token too."""
+    parts = urlsplit(url)
+    port = parts.port or {"https": 443}.get(parts.scheme, 80)
+    return f"{parts.scheme}://{parts.hostname}:{port}"
+
+
+@contextlib.contextmanager
+def _asking(url: str) -> Iterator[None]:
+    try:
+        server = _server(url)
+    except ValueError:
+        raise CompatError(
+            "The index's address has an invalid host or port. In a password, write /, ? and # "
+            "as %2F, %3F and %23."
+        ) from None
+    try:
+        yield
+    except requests.HTTPError as error:
+        status = getattr(error.response, "status_code", None)
+        advice = " Check the login in the index's URL, or in ~/.netrc." * (status in (401, 403))
+        raise CompatError(f"The index at {server} answers {status}.{advice}") from None
+    # A host's name with an empty part gets past requests.
+    except (requests.RequestException, LocationValueError) as error:
+        cause = root_cause(error, _TIMEOUT_SECONDS)
+        raise CompatError(f"Cannot read from the index at {server}: {cause}.") from None
 
 
 def _local_path(location: str) -> Path | None:

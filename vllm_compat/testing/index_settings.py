@@ -111,19 +111,22 @@ def uv_settings(project: Path) -> IndexSettings:
     find_links = [link for link in variable("UV_FIND_LINKS").split(",") if link]
     no_index = False
     for path, table in _uv_tables(project):
-        for options in (table.get("pip", {}), table):
-            for index in options.get("index", ()):
-                if index.get("default"):
-                    default = default or index["url"]
-                elif not index.get("explicit"):
-                    extra.append(index["url"])
-            default = default or options.get("index-url", "")
-            extra += options.get("extra-index-url", ())
-            find_links += [
-                link if "://" in link else str(path.parent / link)
-                for link in options.get("find-links", ())
-            ]
-            no_index = no_index or options.get("no-index", False)
+        try:
+            for options in (table.get("pip", {}), table):
+                for index in options.get("index", ()):
+                    if index.get("default"):
+                        default = default or index["url"]
+                    elif not index.get("explicit"):
+                        extra.append(index["url"])
+                default = default or options.get("index-url", "")
+                extra += options.get("extra-index-url", ())
+                find_links += [
+                    link if "://" in link else str(path.parent / link)
+                    for link in options.get("find-links", ())
+                ]
+                no_index = no_index or options.get("no-index", False)
+        except (AttributeError, KeyError, TypeError) as error:
+            raise CompatError(f"{path} has index settings that uv refuses: {error!r}.") from None
     return IndexSettings(
         default or None,
         tuple(extra),

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from .._errors import CompatError
 from .config import Config, read_text
@@ -105,7 +105,7 @@ def release_number(text: str) -> str | None:
     """`0.28.0` for `v0.28.0`; None for what is no version."""
     try:
         return str(Version(text)) if "." in text else None
-    except InvalidVersion:
+    except ValueError:
         return None
 
 

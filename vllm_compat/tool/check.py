@@ -48,17 +48,12 @@ def _check_afresh(
         known = results.names_left
         return known if known is not None else names_left(old, new) if old else {}
 
-    if workers.count_for({file.path: len(file.source) for file in stale}) > 1:
-        # Before the fork, so that the workers share it.
-        results.names_left = workers.while_running(new.prepare_to_search, compare)
-    else:
-        results.names_left = compare()
-    engine = Engine(old, new, Plugin(plugin.files), results.names_left, {})
-    checked = engine.check_all([file.path for file in stale])
-    fresh = [next(checked)]
-    # Only now, once the workers are forked, may the bar start its thread.
-    with progress("Checking", len(stale) - 1) as advance:
-        for result in checked:
-            fresh.append(result)
-            advance(1)
-    return fresh
+    with progress("Reading vLLM"):
+        if workers.count_for({file.path: len(file.source) for file in stale}) > 1:
+            # Before the fork, so that the workers share it.
+            results.names_left = workers.while_running(new.prepare_to_search, compare)
+        else:
+            results.names_left = compare()
+    with progress("Checking"):
+        engine = Engine(old, new, Plugin(plugin.files), results.names_left, {})
+        return list(engine.check_all([file.path for file in stale]))

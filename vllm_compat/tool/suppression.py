@@ -13,6 +13,7 @@ from .._errors import CompatError
 from ..outline.skeleton import decode, strings_and_comments
 from ..testing.cache import write_atomically
 from ..testing.config import read_text
+from .edits.files import Edit, rewrite_all
 from .findings import Finding
 from .sources.plugin_files import PluginFile
 
@@ -57,9 +58,10 @@ def _read(baseline: Path) -> Counter[_Key]:
         for entry in stored["accepted"]:
             path, rule, severity, symbol = (str(entry[field]) for field in _FIELDS)
             counts[path, rule, severity, symbol] += int(entry["count"])
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise CompatError(
-            f"{baseline} is not a baseline ({error!r}). Restore it, or delete it."
+            f"{baseline} is not a baseline ({type(error).__name__}: {error}). "
+            "Restore it, or delete it."
         ) from error
     return counts
 
@@ -85,4 +87,10 @@ def write_baseline(findings: Sequence[Finding], checked: Sequence[str], baseline
         {**dict(zip(_FIELDS, key, strict=True)), "count": n} for key, n in sorted(counts.items())
     ]
     lines = ",\n".join(f"  {json.dumps(entry, ensure_ascii=False)}" for entry in entries)
-    write_atomically(baseline, f'{{"format": {_FORMAT}, "accepted": [\n{lines}\n]}}\n'.encode())
+    text = f'{{"format": {_FORMAT}, "accepted": [\n{lines}\n]}}\n'
+    # A name that is not UTF-8 holds surrogates, and these become JSON's escapes.
+    content = text.encode(errors="backslashreplace")
+    if not baseline.exists():
+        write_atomically(baseline, content)
+    elif (was := baseline.read_bytes()) != content:
+        rewrite_all([Edit(baseline, was, content)])

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import multiprocessing
 import os
+import signal
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
 from typing import Any, TypeVar
+
+from .._errors import CompatError
+from .report.progress import progress
 
 _Result = TypeVar("_Result")
 # Each worker reads its own outline of vLLM, which costs time and memory.
@@ -34,9 +40,15 @@ def in_batches(
     work: Callable[[Sequence[str]], _Result], sizes: Mapping[str, int]
 ) -> Iterator[_Result]:
     batches, count = _batches(sizes), count_for(sizes)
-    if count < 2:
-        yield from map(work, batches)
-        return
+    with progress(None, len(batches)) as advance:
+        for result in map(work, batches) if count < 2 else _in_workers(work, batches, count):
+            advance(1)
+            yield result
+
+
+def _in_workers(
+    work: Callable[[Sequence[str]], _Result], batches: list[list[str]], count: int
+) -> Iterator[_Result]:
     taken = multiprocessing.get_context("fork").Array("b", len(batches))
     with _pool(count, _Worker(work, batches, taken).next_result) as pool:
         for future in as_completed([pool.submit(_run_inherited) for _ in batches]):
@@ -68,10 +80,35 @@ class _Worker:
 _inherited: list[Callable[[], Any]] = []
 
 
-def _pool(count: int, work: Callable[[], object]) -> ProcessPoolExecutor:
+@contextlib.contextmanager
+def _pool(count: int, work: Callable[[], object]) -> Iterator[ProcessPoolExecutor]:
     """`work` reaches the workers through the fork, and is never pickled."""
     context = multiprocessing.get_context("fork")
-    return ProcessPoolExecutor(count, context, _inherited.append, (work,))
+    with ProcessPoolExecutor(count, context, _start_worker, (work,)) as pool:
+        try:
+            yield pool
+        except BrokenExecutor as error:
+            raise CompatError("A worker process was killed. Is memory short?") from error
+        except BaseException:
+            # The pool would finish all its work first.
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
+
+
+def _start_worker(work: Callable[[], object]) -> None:
+    _inherited.append(work)
+    # Ctrl-C is for the parent to handle.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A worker whose parent was killed would wait for work forever."""
+    parent = multiprocessing.parent_process()
+    assert parent, "this is a worker"
+    parent.join()
+    os._exit(1)
 
 
 def _run_inherited() -> Any:

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
+from typing import TYPE_CHECKING, NoReturn
 
 from ..._errors import CompatError
+from ...testing.secrets import redact
+
+if TYPE_CHECKING:
+    from .reply import Reply
 
 _COMMANDS = {
     "check": "show what moving a plugin to another vLLM breaks",
@@ -21,40 +25,45 @@ _COMMANDS = {
 }
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # It quotes the arguments, and a URL among them may hold a password.
+        super().error(redact(message))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit 0: nothing to fix. 1: something to fix. 2: could not run."""
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="vllm-compat", description="Keep a vLLM plugin working across vLLM's versions."
     )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in _COMMANDS.items():
         commands.add_parser(name, help=summary, add_help=False)
     chosen, rest = parser.parse_known_args(argv)
+    command = import_module(f".{chosen.command}", __name__)
+    parser = _Parser(prog=f"vllm-compat {chosen.command}", description=_COMMANDS[chosen.command])
+    command.add_arguments(parser)
+    return _run(chosen.command, command.run, parser.parse_args(rest))
+
+
+def _run(name: str, run: Callable[[argparse.Namespace], Reply], args: argparse.Namespace) -> int:
+    from ..report.progress import progress, showing_progress
+    from .reply import complain, send
+
     try:
-        command = import_module(f".{chosen.command}", __name__)
-        parser = argparse.ArgumentParser(
-            prog=f"vllm-compat {chosen.command}", description=_COMMANDS[chosen.command]
-        )
-        command.add_arguments(parser)
-        status: int = command.run(parser.parse_args(rest))
-    except CompatError as error:
-        print(f"vllm-compat: {error}", file=sys.stderr)
-        return 2
+        with showing_progress(), progress(f"Running {name}"):
+            reply = run(args)
+        return send(reply, args.format)
+    except (CompatError, OSError) as error:
+        complain(str(error))
     except ModuleNotFoundError as error:
-        print(
-            f"vllm-compat: {chosen.command} needs {error.name}. Install vllm-compat[cli].",
-            file=sys.stderr,
-        )
-        return 2
-    except OSError as error:
-        print(f"vllm-compat: {error}", file=sys.stderr)
-        return 2
+        complain(f"{name} needs {error.name}. Install vllm-compat[cli].")
     except KeyboardInterrupt:
+        complain("Interrupted.")
         return 130
     except Exception:  # noqa: BLE001
         # Python's own status for this is 1, which would read as "something to fix".
         import traceback
 
-        traceback.print_exc()
-        return 2
-    return status
+        complain(traceback.format_exc().rstrip())
+    return 2

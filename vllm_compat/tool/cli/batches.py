@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 
-from ...testing.config import find_config
-from .clone import Clone, add_clone
-from .options import add_format
+from .options import add_config_and_format, add_repo
+from .reply import Reply
 
 _DEFAULT_MAX_COMMITS = 100
 
@@ -17,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("upstream", metavar="UPSTREAM", help="the revision, release, lane or image to reach")
     add("--fork", default="HEAD", metavar="REF", help="the fork's tip (default: %(default)s)")
-    add_clone(parser, "a clone with the fork and upstream; by default this folder")
+    add_repo(parser, "a clone with the fork and upstream; by default this folder")
     add(
         "--max-commits",
         type=_count,
@@ -25,22 +23,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the most commits in a batch without conflicts (default: %(default)s)",
     )
-    add_format(parser)
+    add_config_and_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Reply:
     from ..history.builds import commit_of_build
     from ..history.catch_up import CatchUp
     from ..report.batches import BatchesReport
     from ..sources.scratch import ScratchRepository
+    from .clone import Clone
+    from .settings import Settings
 
-    clone = Clone(find_config(Path.cwd()), args.repo)
+    clone = Clone(Settings(args).config, args.repo)
     # A lane is a pin of upstream, and one is usually called `main`, like the fork's branch.
     fork, upstream = commit_of_build(clone.repository, args.fork), clone.commit_of(args.upstream)
     catch_up = CatchUp(ScratchRepository(clone.repository.path), fork, upstream)
     batches = catch_up.batches(args.max_commits)
-    print(BatchesReport(fork, upstream, batches, catch_up.cherry_picks()).render(args.format))
-    return 0 if all(batch.is_clean for batch in batches) else 1
+    report = BatchesReport(fork, upstream, batches, catch_up.cherry_picks())
+    return Reply(report.render(args.format), int(not all(batch.is_clean for batch in batches)))
 
 
 def _count(text: str) -> int:

@@ -6,17 +6,10 @@ import argparse
 import os
 import sys
 from importlib import import_module
-from pathlib import Path
 
 from ..._errors import CompatError
-from .options import (
-    add_format,
-    add_index_url,
-    add_paths,
-    configuration,
-    configured_path,
-    plugin_files,
-)
+from .options import add_config_and_format, add_index_url, add_paths, add_repo, add_verbose, path
+from .reply import Reply
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,24 +21,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_paths(parser)
     add("--from", dest="old", metavar="REF", help="the vLLM that the plugin works on")
     add("--to", dest="new", metavar="REF", help="the vLLM to move to; alone, the only one checked")
-    add("--repo", type=Path, metavar="DIR", help="a clone of vLLM, for REFs that are revisions")
+    add_repo(parser, "a clone of vLLM, for REFs that are revisions")
     add_index_url(parser)
-    add("--baseline", type=Path, metavar="FILE", help="findings that are accepted for now")
+    add("--baseline", type=path, metavar="FILE", help="findings that are accepted for now")
     add("--update-baseline", action="store_true", help="accept every current finding")
-    add_format(parser)
-    add("-v", "--verbose", action="store_true", help="show every site, and upstream's diffs")
+    add_config_and_format(parser)
+    add_verbose(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Reply:
     from .. import suppression
     from ..check import check
     from ..report.report import Report
     from ..sources.refs import Refs
+    from .settings import Settings
 
-    config = configuration(args)
+    settings = Settings(args)
+    config = settings.config
     defaults = config.check
-    plugin = plugin_files(args, config)
-    baseline = args.baseline or configured_path(config, "baseline")
+    plugin = settings.plugin_files()
+    baseline = settings.path("baseline")
     if args.update_baseline and not baseline:
         raise CompatError(
             "--update-baseline needs --baseline FILE, or baseline in the configuration."
@@ -61,9 +56,9 @@ def run(args: argparse.Namespace) -> int:
             "Name the vLLM to check against with --to, or declare a lane called main."
         )
 
-    refs = Refs(config, args.repo or configured_path(config, "repo"), args.index_url)
-    old = refs.open(old_ref, Path() if args.old else config.root) if old_ref else None
-    new = refs.open(new_ref, Path() if args.new else config.root)
+    refs = Refs(config, settings.path("repo"), args.index_url)
+    old = refs.open(old_ref, path(".") if args.old else config.root) if old_ref else None
+    new = refs.open(new_ref, path(".") if args.new else config.root)
     outcome = check(old, new, plugin)
     checked = [file.path for file in plugin.files if file.is_checked]
     report = Report(outcome, old, new, len(checked))
@@ -92,10 +87,11 @@ def run(args: argparse.Namespace) -> int:
             report.outcome.findings, plugin.files, refs.repository, start, end
         )
 
-    print(
-        import_module(f"..report.{args.format}", __package__).render(report, verbose=args.verbose)
+    view = import_module(f"..report.{args.format}", __package__)
+    # The text ends in these problems, so a terminal would show them twice.
+    are_shown = args.format == "text" and sys.stdout.isatty() and sys.stderr.isatty()
+    return Reply(
+        view.render(report, verbose=args.verbose),
+        report.outcome.exit_status,
+        () if are_shown else outcome.incomplete,
     )
-    if args.format != "text" or not sys.stderr.isatty():
-        for problem in outcome.incomplete:
-            print(f"vllm-compat: {problem}", file=sys.stderr)
-    return report.outcome.exit_status

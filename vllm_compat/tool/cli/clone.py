@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import argparse
 import os
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +15,6 @@ from ..sources.repository import Repository
 
 if TYPE_CHECKING:
     from ..sources.refs import Refs
-
-
-def add_clone(parser: argparse.ArgumentParser, purpose: str) -> None:
-    parser.add_argument("--repo", type=Path, metavar="DIR", help=purpose)
 
 
 class Clone:

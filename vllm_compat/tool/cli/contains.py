@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 import gc
-from pathlib import Path
 
-from ...testing.config import find_config
-from .clone import Clone, add_clone
-from .options import add_format, configured_path
+from .options import add_config_and_format, add_repo
+from .reply import Reply
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,19 +17,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("change", metavar="CHANGE", help="a commit, or a pull request: 18807 or '#18807'")
     add("refs", nargs="+", metavar="REF", help="a build that should have it")
-    add_clone(parser, "a clone of vLLM; by default that of check's settings, or this folder")
-    add_format(parser)
+    add_repo(parser, "a clone of vLLM; by default that of check's settings, or this folder")
+    add_config_and_format(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Reply:
     from ..history.containment import Change
     from ..report.contains import Answer, ContainsReport
     from ..report.progress import progress
+    from .clone import Clone
+    from .settings import Settings
 
     # A history is many small lists that all stay, and the collector would keep visiting them.
     gc.disable()
-    config = find_config(Path.cwd())
-    clone = Clone(config, args.repo or configured_path(config, "repo"))
+    settings = Settings(args)
+    clone = Clone(settings.config, settings.path("repo"))
     commits = [clone.commit_of(ref) for ref in args.refs]
     answers = []
     with progress("Reading the history", len(commits)) as advance:
@@ -39,5 +39,5 @@ def run(args: argparse.Namespace) -> int:
         for ref, commit in zip(args.refs, commits, strict=True):
             answers.append(Answer(ref, commit, change.state_in(commit), change.trail_in(commit)))
             advance(1)
-    print(ContainsReport(change, answers).render(args.format))
-    return 0 if all(answer.containment.has_it for answer in answers) else 1
+    is_lacking = not all(answer.containment.has_it for answer in answers)
+    return Reply(ContainsReport(change, answers).render(args.format), int(is_lacking))

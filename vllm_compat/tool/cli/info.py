@@ -3,32 +3,36 @@
 from __future__ import annotations
 
 import argparse
-import json
-import platform
-from importlib.metadata import distributions
 from typing import Any
 
 from ..._errors import CompatError
-from ..._guards import installed_vllm
-from ...adapters._catalog import all_contracts
+from .reply import Reply
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--format", choices=("text", "markdown", "json"), default="text")
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Reply:
+    import json
+
     report = _report()
     if args.format == "json":
-        print(json.dumps(report, indent=2))
+        text = json.dumps(report, indent=2)
     elif args.format == "markdown":
-        print("\n".join(f"    {line}".rstrip() for line in _text(report).splitlines()))
+        text = "\n".join(f"    {line}".rstrip() for line in _text(report).splitlines())
     else:
-        print(_text(report))
-    return 1 if report["problems"] else 0
+        text = _text(report)
+    return Reply(text, int(bool(report["problems"])))
 
 
 def _report() -> dict[str, Any]:
+    import platform
+    from importlib.metadata import distributions
+
+    from ..._guards import installed_vllm
+    from ...adapters._catalog import all_contracts
+
     build = installed_vllm()
     shapes: dict[str, str | None] = {}
     problems = []

@@ -1,17 +1,26 @@
-"""Arguments that several commands take."""
+"""Arguments that several commands take. `--help` loads this, so all else is imported late."""
 
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..._errors import CompatError
-from ...testing.config import Config, find_config
-from ..sources.plugin_files import PluginFiles, find_plugin_files
+if TYPE_CHECKING:
+    from pathlib import Path
+
+
+def path(text: str) -> Path:
+    from pathlib import Path
+
+    return Path(text)
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="the plugin's files or folders")
+
+
+def add_repo(parser: argparse.ArgumentParser, purpose: str = "a clone of vLLM") -> None:
+    parser.add_argument("--repo", type=path, metavar="DIR", help=purpose)
 
 
 def add_index_url(parser: argparse.ArgumentParser) -> None:
@@ -19,20 +28,13 @@ def add_index_url(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--index-url", metavar="URL", help=purpose)
 
 
-def add_format(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--format", choices=("text", "markdown", "github", "json"), default="text")
+def add_config_and_format(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--config", type=path, metavar="FILE", help="a TOML file, instead of pyproject.toml")
+    add("--format", choices=("text", "markdown", "github", "json"), default="text")
 
 
-def configuration(args: argparse.Namespace) -> Config:
-    return find_config(Path.cwd(), *map(Path, args.paths[:1]))
-
-
-def configured_path(config: Config, key: str) -> Path | None:
-    return config.root / config.check[key] if key in config.check else None
-
-
-def plugin_files(args: argparse.Namespace, config: Config) -> PluginFiles:
-    paths = args.paths or [str(config.root / path) for path in config.check.get("paths", ())]
-    if not paths:
-        raise CompatError("Name the plugin's folder, or set paths in [tool.vllm-compat.check].")
-    return find_plugin_files(paths, config.check.get("exclude", ()), config.root)
+def add_verbose(
+    parser: argparse.ArgumentParser, purpose: str = "show every site, and upstream's diffs"
+) -> None:
+    parser.add_argument("-v", "--verbose", action="store_true", help=purpose)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import sys
-from pathlib import Path
 
-from ...testing.config import find_config, load_config
-from .options import add_format, add_index_url, configured_path
+from .options import add_config_and_format, add_index_url, add_repo
+from .reply import Reply
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,21 +42,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         purpose = "how long a registry may stay silent (default: 30)"
         add("--timeout", type=_seconds, default=30, metavar="SECONDS", help=purpose)
     for each in (show, move, verify, find):
-        add = each.add_argument
-        add("--config", type=Path, metavar="FILE", help="a TOML file, instead of pyproject.toml")
-        add("--repo", type=Path, metavar="DIR", help="a clone of vLLM")
-        add_format(each)
+        add_repo(each)
+        add_config_and_format(each)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Reply:
     from ..pins import actions
     from ..pins.declared import Project
     from ..pins.upstream import Upstream
-    from ..report.text import printable
+    from .settings import Settings
 
-    config = load_config(args.config) if args.config else find_config(Path.cwd())
+    settings = Settings(args)
+    config, repo = settings.config, settings.path("repo")
     project = Project(config)
-    repo = args.repo or configured_path(config, "repo")
     with contextlib.closing(Upstream(config, repo, args.registry, args.timeout)) as upstream:
         if args.action == "show":
             report = actions.show(project.named(*args.names), upstream)
@@ -69,12 +65,8 @@ def run(args: argparse.Namespace) -> int:
         else:
             how = actions.SetOptions(args.entry, args.all, args.offline, args.index_url, args.diff)
             report = actions.set_value(project.named(args.name)[0], args.value, upstream, how)
-    sys.stdout.flush()
-    sys.stdout.buffer.write(report.render(args.format))
-    sys.stdout.flush()
-    for problem in report.outcome.incomplete:
-        print(f"vllm-compat: {printable(problem)}", file=sys.stderr)
-    return report.outcome.exit_status or int(report.has_failed)
+    status = report.outcome.exit_status or int(report.has_failed)
+    return Reply(report.render(args.format), status, report.outcome.incomplete, report.shown_diff)
 
 
 def _seconds(text: str) -> float:

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 import argparse
-import sys
-from pathlib import Path
 
 from ..._errors import CompatError
-from .options import add_format, add_paths, configuration, configured_path, plugin_files
+from .options import add_config_and_format, add_paths, add_repo, add_verbose
+from .reply import Reply
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A REF is a revision of --repo, a release whose tag it has, or a lane's name."
     add_paths(parser)
     add = parser.add_argument
-    add("--repo", type=Path, metavar="DIR", help="a clone of vLLM")
+    add_repo(parser)
     add(
         "--from",
         dest="old",
@@ -23,11 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the commit that the plugin works on",
     )
     add("--to", dest="new", required=True, metavar="REF", help="the commit to move to")
-    add_format(parser)
-    add("-v", "--verbose", action="store_true", help="show every site, and upstream's diffs")
+    add_config_and_format(parser)
+    add_verbose(parser)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace) -> Reply:
     from ..check import check
     from ..history.causes import Causes
     from ..history.commits import History, require_a_range
@@ -36,10 +35,12 @@ def run(args: argparse.Namespace) -> int:
     from ..report.steps import StepsReport
     from ..sources.refs import Refs
     from ..sources.repository import CommitSnapshot
+    from .settings import Settings
 
-    config = configuration(args)
-    plugin = plugin_files(args, config)
-    refs = Refs(config, args.repo or configured_path(config, "repo"), None)
+    settings = Settings(args)
+    config = settings.config
+    plugin = settings.plugin_files()
+    refs = Refs(config, settings.path("repo"), None)
     repository = refs.repository
     if repository is None:
         raise CompatError("Name a clone of vLLM with --repo.")
@@ -63,7 +64,4 @@ def run(args: argparse.Namespace) -> int:
         repository, {lane: refs.commit_of(lane) for lane in config.lanes if lane != "main"}
     )
     report = StepsReport(history, steps, lanes, outcome.incomplete, args.verbose)
-    print(report.render(args.format))
-    for problem in outcome.incomplete:
-        print(f"vllm-compat: {problem}", file=sys.stderr)
-    return outcome.exit_status
+    return Reply(report.render(args.format), outcome.exit_status, outcome.incomplete)

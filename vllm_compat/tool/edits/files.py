@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._errors import CompatError
-from ...testing.cache import write_atomically
 
 
 class Edit(NamedTuple):
@@ -22,15 +21,16 @@ class Edit(NamedTuple):
     content: bytes
 
 
-def rewrite(path: Path, was: bytes, content: bytes) -> None:
-    """A link stays a link, and the file keeps its permissions."""
-    real = _writable(Edit(path, was, content))
-    write_atomically(real, content, stat.S_IMODE(real.stat().st_mode))
-
-
 def rewrite_all(edits: Sequence[Edit]) -> None:
-    """Every file changes or none does: all that needs disk space comes before the first rename."""
+    """Every file changes or none does: all that needs disk space comes before the first rename.
+
+    A link stays a link, and a file keeps its permissions.
+    """
     targets = [_writable(edit) for edit in edits]
+    contents: dict[Path, bytes] = {}
+    for edit, real in zip(edits, targets, strict=True):
+        if contents.setdefault(real, edit.content) != edit.content:
+            raise CompatError(f"{real} has two names that need different edits. Exclude the link.")
     folders: list[Path] = []
     with _signals_deferred():
         try:
@@ -58,7 +58,7 @@ def _writable(edit: Edit) -> Path:
         raise CompatError(f"{edit.path} was edited meanwhile, and is left as it is. Run again.")
     # Root may write anything, but a file without a write bit is not meant to change.
     if not os.access(real, os.W_OK) or not real.stat().st_mode & 0o222:
-        raise CompatError(f"{edit.path} is read-only.")
+        raise CompatError(f"{edit.path} is read-only. No file has changed.")
     return real
 
 

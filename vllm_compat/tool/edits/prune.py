@@ -12,12 +12,13 @@ from typing import NamedTuple
 import stringzilla
 
 from ...outline.skeleton import SourceError, decode
-from ..sources.plugin_files import PluginFile
+from ..report.progress import progress
+from ..sources.plugin_files import PluginFile, PluginFiles
 from .blocks import Blocks
 from .guards import Guards
 from .names import Names
 from .text import Text
-from .verdicts import Verdicts
+from .verdicts import GUARDS, Verdicts
 
 
 class Note(NamedTuple):
@@ -31,6 +32,24 @@ class Pruned(NamedTuple):
     source: bytes
     removed: list[Note]
     left: list[Note]
+
+
+def prune_all(plugin: PluginFiles, verdicts: Verdicts) -> tuple[list[Pruned], list[str]]:
+    """Each file that has guards, and why any could not be pruned."""
+    # A file with null bytes may be UTF-16, in which a guard would go unseen.
+    signs = [b"\0", *(guard.encode() for guard in GUARDS)]
+    files = [f for f in plugin.files if f.is_checked and any(sign in f.source for sign in signs)]
+    results, problems = [], list(plugin.unreadable.values())
+    with progress("Pruning", len(files)) as advance:
+        for file in files:
+            try:
+                results.append(prune(file, verdicts, plugin.files))
+            except SourceError as error:
+                problems.append(str(error))
+            except RecursionError:
+                problems.append(f"{file.path} nests too deeply to be pruned.")
+            advance(1)
+    return results, problems + verdicts.problems
 
 
 def prune(file: PluginFile, verdicts: Verdicts, others: Sequence[PluginFile]) -> Pruned:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from packaging.version import Version
 
 from ..._build import Build
+from ..._errors import CompatError
 from ...outline import Tree
-from ..sources.snapshot import Snapshot
+from ...testing.config import Config
 
 GUARDS = ("vllm_version_is", "vllm_version_at_least", "vllm_has")
 
@@ -17,10 +18,13 @@ GUARDS = ("vllm_version_is", "vllm_version_at_least", "vllm_has")
 class Verdicts:
     """An answer is None where some kept vLLM differs. What cannot be told raises a CompatError."""
 
-    def __init__(self, oldest: str, open_releases: Callable[[], Sequence[Snapshot]]) -> None:
+    def __init__(self, oldest: str, config: Config, index_url: str | None) -> None:
         self._oldest = Build(oldest, "--oldest")
         self._number = Version(oldest)
-        self._open_releases = open_releases
+        self._config = config
+        self._index_url = index_url
+        # Why the releases could not be read, if they were needed.
+        self.problems: list[str] = []
 
     def version_is(self, targets: Sequence[str]) -> bool | None:
         # A list, so that each target is validated.
@@ -34,6 +38,8 @@ class Verdicts:
         return self._oldest.is_at_least(target) or None
 
     def has(self, name: str, param: str | None) -> bool | None:
+        if not self._trees:
+            raise CompatError("The releases could not be read.")
         first, *others = self._trees.values()
         answer = first.has(name, param)
         return answer if all(tree.has(name, param) == answer for tree in others) else None
@@ -44,4 +50,16 @@ class Verdicts:
 
     @cached_property
     def _trees(self) -> dict[str, Tree]:
-        return {snapshot.label: Tree(snapshot) for snapshot in self._open_releases()}
+        # Late: version guards need no release.
+        from ..sources.refs import Refs
+
+        refs = Refs(self._config, None, self._index_url)
+        try:
+            published = refs.published_releases()
+            if not published:
+                raise CompatError("The package index has no vLLM, so its releases are not known.")
+            kept = [self._number, *(number for number in published if number > self._number)]
+            return {str(number): Tree(refs.open_release(str(number))) for number in kept}
+        except CompatError as error:
+            self.problems.append(str(error))
+            return {}

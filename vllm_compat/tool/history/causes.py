@@ -15,6 +15,7 @@ from ..analysis.plugin import Plugin
 from ..analysis.side import SharedModules
 from ..engine import Engine
 from ..findings import Finding
+from ..report.progress import progress
 from ..sources.plugin_files import PluginFile
 from ..sources.snapshot import Snapshot, module_name
 from ..suppression import not_suppressed
@@ -80,10 +81,12 @@ class Causes:
         return lasting + undone + self._search_for_the_rest(findings, lasting)
 
     def _scan(self, places: Places, *, with_copies: bool) -> list[Caused]:
-        surface = Surface.of(self._plugin, self._history.state(self._end), places)
-        self._history.start.prepare_to_search()
+        with progress("Finding what the plugin uses"):
+            surface = Surface.of(self._plugin, self._history.state(self._end), places)
+            self._history.start.prepare_to_search()
         states = range(1, self._end + 1)
-        return self._spread(lambda state: self._caused_in(state, surface, with_copies), states)
+        with progress("Reading the commits"):
+            return self._spread(lambda state: self._caused_in(state, surface, with_copies), states)
 
     def _caused_in(self, state: int, surface: Surface, with_copies: bool) -> Iterator[Caused]:
         changed: set[str] = set()
@@ -169,7 +172,8 @@ class Causes:
                 # No commit causes it, but the guards' answers change once the start is left.
                 yield Caused(finding, 1)
 
-        return self._spread(search, rest) if self._end else []
+        with progress("Searching for causes"):
+            return self._spread(search, rest) if self._end else []
 
     def _shows(self, finding: Finding, old: int, new: int) -> bool:
         """A state that cannot be read counts as the next one that can."""

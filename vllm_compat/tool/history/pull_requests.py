@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..._errors import CompatError
-from ..report.text import printable
+from ..report.escapes import printable
 from ..sources.repository import Repository
 from .builds import lacking
 from .commits import Commit

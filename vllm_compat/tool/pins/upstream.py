@@ -84,12 +84,7 @@ class Upstream:
             # The list of releases has neither, so get it as the lane would.
             refs.open(release, self._config.root)
             return
-        try:
-            with progress(f"Looking up vLLM {release}", None):
-                published = refs.releases_from("0")
-        except OSError as error:
-            raise CompatError(redact(f"Cannot read the package index: {error}")) from None
-        if version not in map(Version, published):
+        if version not in refs.published_releases():
             site.fail("not-published", f"The package index has no vLLM {release}.")
 
     def check_change(self, value: Value, text: str, site: Site) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..findings import Outcome
 from . import markdown, text
+from .escapes import printable
 from .github import finding_annotation, unplaced_annotation
 from .json import entry
 from .report import Findings, counted
@@ -73,7 +74,7 @@ class AuditReport(Views):
 
     def text(self) -> Iterator[str]:
         yield self._heading
-        for label, statement, items in self._facts(text.printable):
+        for label, statement, items in self._facts(printable):
             yield f"  {label:14}{statement}"
             yield from (f"  {'':16}{item}" for item in items)
         for block in text.blocks(self._findings, verbose=self.verbose, one_line_reviews=False):

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 from ..history.batches import Batch, Conflict
 from ..history.commits import Commit
+from .escapes import printable
 from .github import annotation
 from .markdown import code
 from .report import counted
-from .text import cause, printable
+from .text import cause
 from .views import Views, table_row
 
 _Quote = Callable[[str], str]

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ..history.containment import Change, Containment
 from ..history.effects import Effect
 from ..history.lineage import Trail
+from .escapes import printable
 from .github import unplaced_annotation
 from .markdown import code
 from .report import counted
-from .text import printable
 from .views import Views, table_row
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..findings import Finding
+from .escapes import printable
 from .report import Report
-from .text import cause, printable
+from .text import cause
 
 _LEVELS = {"break": "error", "silent": "error", "review": "notice"}
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from .escapes import printable
 from .report import Change, Findings, Report
-from .text import printable
 
 # GitHub refuses a comment of over 65,536 characters, so diffs stop being added here.
 _DIFF_BUDGET = 55_000
+_MARKUP = re.compile(r"(?P<span>(?<!`)`[^`]+`(?!`))|[`\\*<\[~$&]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def code(text: str) -> str:
@@ -17,6 +18,11 @@ def code(text: str) -> str:
     text = printable(text)
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _prose(text: str) -> str:
+    """Our own sentence, which may cite a file. Only its code spans stay markup."""
+    return _MARKUP.sub(lambda match: match["span"] or f"\\{match[0]}", printable(text))
 
 
 def code_block(text: str, language: str = "") -> str:
@@ -48,13 +54,13 @@ def blocks(report: Findings, *, verbose: bool) -> list[str]:
 
 
 def _change(change: Change) -> Iterator[str]:
-    notes = [f"{hint}." for hint in change.hints]
+    notes = [f"{_prose(hint)}." for hint in change.hints]
     notes += [f"Since {commit.hash[:9]}, {code(commit.subject)}." for commit in change.commits]
     if change.adapter:
         notes.append(f"The adapter `{change.adapter}` covers this.")
-    yield " ".join([f"**{change.severity}**: {change.title}.", *notes])
+    yield " ".join([f"**{change.severity}**: {_prose(change.title)}.", *notes])
     yield ""
     for site in change.sites:
-        detail = f": {site.detail}." * bool(site.detail)
+        detail = f": {_prose(site.detail)}." * bool(site.detail)
         quoted = f" {code(site.quoted)}" * bool(site.quoted)
         yield f"- {code(f'{site.path}:{site.line}')} {site.rule}{detail}{quoted}"

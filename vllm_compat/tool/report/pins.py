@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import io
 import itertools
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ...testing.secrets import redact
 from ..pins.findings import Finding, Outcome
+from .escapes import diff_name, printable
 from .github import annotation, unplaced_annotation
 from .markdown import code, code_block
-from .text import printable
+from .views import Views
 
 if TYPE_CHECKING:
     from ..edits.files import Edit
@@ -23,7 +23,7 @@ _CONTEXT_LINES = 3
 
 
 @dataclass
-class PinReport:
+class PinReport(Views):
     outcome: Outcome
     # The keys of the JSON form, beside `findings` and `incomplete`.
     fields: dict[str, Any] = field(default_factory=dict)
@@ -34,32 +34,30 @@ class PinReport:
     # For a failure that belongs to no line of a file.
     has_failed: bool = False
 
-    def render(self, form: str) -> bytes:
-        """Bytes, so that a diff applies whatever the file's encoding and line ends are."""
-        diff = redact(self.diff.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-        if form == "json":
-            findings = [finding._asdict() for finding in self.outcome.findings]
-            document = self.fields | {"findings": findings, "incomplete": self.outcome.incomplete}
-            document |= {"diff": diff.decode(errors="replace")} if diff else {}
-            lines = [json.dumps(document, indent=2)]
-        elif form == "markdown":
-            lines = list(self._markdown(diff.decode(errors="replace")))
-        else:
-            lines = list(self._github() if form == "github" else self._text())
-        text = redact("\n".join([*lines, ""])).encode(errors="backslashreplace")
-        return diff + text if form == "text" else text
+    @property
+    def shown_diff(self) -> bytes:
+        return redact(self.diff.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+    def render(self, form: str) -> str:
+        return redact(super().render(form))
+
+    def document(self) -> dict[str, object]:
+        findings = [finding._asdict() for finding in self.outcome.findings]
+        document = self.fields | {"findings": findings, "incomplete": self.outcome.incomplete}
+        return document | ({"diff": self.shown_diff.decode(errors="replace")} if self.diff else {})
 
     def _rows(self) -> Iterator[tuple[str, list[str]]]:
         return ((printable(head), list(map(printable, rows))) for head, rows in self.sections)
 
-    def _text(self) -> Iterator[str]:
+    def text(self) -> Iterator[str]:
         for heading, rows in self._rows():
             yield from (heading, *(f"  {row}" for row in rows))
         for finding in self.outcome.findings:
             yield f"{finding.severity:8}{printable(_line(finding))}"
         yield from filter(None, [self.summary])
 
-    def _markdown(self, diff: str) -> Iterator[str]:
+    def markdown(self) -> Iterator[str]:
+        diff = self.shown_diff.decode(errors="replace")
         yield "## vllm-compat pin"
         yield from ("", self.summary) if self.summary else ()
         for heading, rows in self.sections:
@@ -69,7 +67,7 @@ class PinReport:
         yield from [""] * bool(items) + items
         yield from ("", code_block(diff.rstrip("\n"), "diff")) if diff else ()
 
-    def _github(self) -> Iterator[str]:
+    def github(self) -> Iterator[str]:
         for problem in self.outcome.incomplete:
             yield _command("error", printable(problem))
         for heading, rows in self._rows():
@@ -93,8 +91,8 @@ def unified_diff(edits: Mapping[Document, Edit]) -> bytes:
     """A pin's move adds and removes no line, so this needs no search and is exact."""
     pieces = []
     for document, edit in edits.items():
-        name = printable(document.name).encode() + b"\t" * (" " in document.name)
-        pieces.append(b"--- a/%s\n+++ b/%s\n" % (name, name))
+        old_name, new_name = (diff_name(side, document.name) for side in "ab")
+        pieces.append(b"--- %s\n+++ %s\n" % (old_name, new_name))
         was, now = (io.BytesIO(content).readlines() for content in (edit.was, edit.content))
         pairs = list(itertools.zip_longest(was, now, fillvalue=b""))
         near = {

@@ -3,45 +3,54 @@
 from __future__ import annotations
 
 import difflib
-import json
-import os
 from collections.abc import Iterator, Sequence
 
 from ..edits.prune import Note, Pruned
+from .escapes import diff_name, printable
 from .github import annotation
 from .markdown import code, code_block
 from .report import counted
-from .text import printable
+from .views import Views
 
 
-def render(results: Sequence[Pruned], form: str, *, with_diff: bool) -> bytes:
-    """Bytes, so that a diff applies whatever the file's encoding and line ends are."""
-    removed = [note for result in results for note in result.removed]
-    left = [note for result in results for note in result.left]
-    changed = [result for result in results if result.source != result.file.source]
-    diff = b"".join(line for result in changed for line in _diff(result)) if with_diff else b""
-    summary = (
-        f"{'Would remove' if with_diff else 'Removed'} {counted(len(removed), 'guard')} in "
-        f"{counted(len(changed), 'file')}." + f" {len(left)} left to look at." * bool(left)
-    )
-    # A version guard's answer needs no evidence.
-    notes = [*(note for note in removed if "in the source of" in note.message), *left]
-    shown = diff.decode(errors="replace")
-    if form == "json":
-        document = {
-            "files": [result.file.path for result in changed],
-            "removed": [note._asdict() for note in removed],
-            "left": [note._asdict() for note in left],
+class PruneReport(Views):
+    def __init__(self, results: Sequence[Pruned], *, with_diff: bool) -> None:
+        self._with_diff = with_diff
+        self._removed = [note for result in results for note in result.removed]
+        self._left = [note for result in results for note in result.left]
+        self.changed = [result for result in results if result.source != result.file.source]
+        self.diff = b"".join(line for each in self.changed if with_diff for line in _diff(each))
+
+    @property
+    def _summary(self) -> str:
+        guards, files = counted(len(self._removed), "guard"), counted(len(self.changed), "file")
+        left = f" {len(self._left)} left to look at." * bool(self._left)
+        return f"{'Would remove' if self._with_diff else 'Removed'} {guards} in {files}.{left}"
+
+    def _lines(self) -> Iterator[str]:
+        # A version guard's answer needs no evidence.
+        by_source = (note for note in self._removed if "in the source of" in note.message)
+        return map(_line, (*by_source, *self._left))
+
+    def text(self) -> Iterator[str]:
+        yield from (*self._lines(), self._summary)
+
+    def markdown(self) -> Iterator[str]:
+        yield from (self._summary, "", *(f"- {code(line)}" for line in self._lines()))
+        if self.diff:
+            yield from ("", code_block(self.diff.decode(errors="replace").rstrip("\n"), "diff"))
+
+    def github(self) -> Iterator[str]:
+        yield from (annotation("notice", "prune", *note) for note in self._removed + self._left)
+        yield self._summary
+
+    def document(self) -> dict[str, object]:
+        return {
+            "files": [result.file.path for result in self.changed],
+            "removed": [note._asdict() for note in self._removed],
+            "left": [note._asdict() for note in self._left],
+            **({"diff": self.diff.decode(errors="replace")} if self._with_diff else {}),
         }
-        lines = [json.dumps(document | ({"diff": shown} if with_diff else {}), indent=2)]
-    elif form == "github":
-        lines = [annotation("notice", "prune", *note) for note in (*removed, *left)] + [summary]
-    elif form == "markdown":
-        lines = [summary, "", *(f"- {code(_line(note))}" for note in notes)]
-        lines += ["", code_block(shown.rstrip("\n"), "diff")] * bool(diff)
-    else:
-        return diff + "\n".join([*map(_line, notes), summary, ""]).encode()
-    return "\n".join([*lines, ""]).encode()
 
 
 def _line(note: Note) -> str:
@@ -50,8 +59,8 @@ def _line(note: Note) -> str:
 
 def _diff(result: Pruned) -> Iterator[bytes]:
     before, after = (_lines(source) for source in (result.file.source, result.source))
-    path = os.fsencode(result.file.path)
-    for line in difflib.diff_bytes(difflib.unified_diff, before, after, b"a/" + path, b"b/" + path):
+    old_name, new_name = (diff_name(side, result.file.path) for side in "ab")
+    for line in difflib.diff_bytes(difflib.unified_diff, before, after, old_name, new_name):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 

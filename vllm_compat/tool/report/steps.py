@@ -10,11 +10,11 @@ from ..history.commits import Commit, History
 from ..history.lanes import Lanes
 from ..history.steps import Step, Undone
 from . import text
-from .github import finding_annotation
+from .escapes import printable
+from .github import finding_annotation, unplaced_annotation
 from .json import entry
 from .markdown import code
 from .report import Report, counted
-from .text import printable
 from .views import Views, table_row
 
 _MAX_IN_A_CELL = 6
@@ -80,6 +80,7 @@ class StepsReport(Views):
             yield table_row(cells)
 
     def github(self) -> Iterator[str]:
+        yield from (unplaced_annotation("error", "vllm-compat", p) for p in self.incomplete)
         for step in self.steps:
             for finding in step.findings:
                 adapter = self._report(step).adapter(finding)

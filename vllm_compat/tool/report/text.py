@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ..findings import Finding
+from .escapes import printable
 from .report import Change, Findings, Report
 
 if TYPE_CHECKING:
@@ -17,12 +17,6 @@ if TYPE_CHECKING:
 
 _COLOURS = {"break": "31", "silent": "33", "review": "36"}
 _INDENT = " " * 8
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """A file's name cannot start a new line, or an escape sequence."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def cause(commit: Commit) -> str:
@@ -40,7 +34,9 @@ def render(report: Report, *, verbose: bool) -> str:
     brief = not verbose and any(change.severity == "review" for change in report.changes)
     footer = [printable(problem) for problem in report.outcome.incomplete]
     footer.append(report.summary + " --verbose shows upstream's diffs." * bool(brief))
-    return "\n\n".join([report.heading, *blocks(report, verbose=verbose), "\n".join(footer)])
+    return "\n\n".join(
+        [printable(report.heading), *blocks(report, verbose=verbose), "\n".join(footer)]
+    )
 
 
 def _label(change: Change) -> str:
@@ -56,13 +52,13 @@ def _place(site: Finding) -> str:
 def _one_line(change: Change) -> str:
     more = f" and {len(change.sites) - 1} more" * (len(change.sites) > 1)
     since = f" (since {change.commits[0].hash[:9]})" if change.commits else ""
-    return f"{_label(change)}{change.title}: {_place(change.sites[0])}{more}{since}"
+    return f"{_label(change)}{printable(change.title)}: {_place(change.sites[0])}{more}{since}"
 
 
 def _change(report: Findings, change: Change, verbose: bool) -> Iterator[str]:
     rules = ", ".join(dict.fromkeys(site.rule for site in change.sites))
-    yield f"{_label(change)}{change.title} [{rules}]"
-    yield from (f"{_INDENT}{hint}." for hint in change.hints)
+    yield f"{_label(change)}{printable(change.title)} [{rules}]"
+    yield from (f"{_INDENT}{printable(hint)}." for hint in change.hints)
     yield from (_INDENT + cause(commit) for commit in change.commits)
     if change.adapter:
         yield f"{_INDENT}The adapter `{change.adapter}` covers this."

@@ -19,12 +19,24 @@ from pathlib import Path
 from ..._build import Build
 from ..._errors import CompatError
 from ...testing.cache import cache_dir, write_atomically
+from ..report.progress import progress
 from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
 
 # vLLM 0.36 has about 45 MiB of Python, and under 10,000 files in all.
 _MAX_PYTHON_BYTES = 1 << 30
 _MAX_UNPACKED_BYTES = 16 << 30
 _MAX_MEMBERS = 500_000
+_MAX_PADDING_BYTES = 1 << 20
+# zipfile raises NotImplementedError for a compression that it lacks.
+_DAMAGED = (
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    OSError,
+    ValueError,
+    NotImplementedError,
+)
 
 
 class PackedSnapshot(Snapshot):
@@ -68,14 +80,13 @@ def open_packed(label: str, key: str, get_archive: Callable[[], Path]) -> Snapsh
 def _pack(archive: Path) -> bytes:
     spans, data = {}, bytearray()
     try:
-        for path, content in (
-            _from_wheel(archive) if archive.suffix == ".whl" else _from_sdist(archive)
-        ):
-            spans[path] = len(data), len(content)
-            data += content
-            if len(data) > _MAX_PYTHON_BYTES:
-                raise CompatError(f"{archive} is over the limit of 1 GiB of Python source.")
-    except (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        with progress(f"Reading {archive.name}"):
+            for path, content in (_from_wheel if archive.suffix == ".whl" else _from_sdist)(
+                archive
+            ):
+                spans[path] = len(data), len(content)
+                data += content
+    except _DAMAGED as error:
         raise CompatError(f"Cannot read {archive}: {error}.") from error
     header = {
         "files": spans,
@@ -86,29 +97,51 @@ def _pack(archive: Path) -> bytes:
     return json.dumps(header).encode() + b"\n" + data
 
 
+class _Tally:
+    """Holds an archive to the limits, by the sizes that it declares."""
+
+    def __init__(self, archive: Path) -> None:
+        self._archive = archive
+        self._members = self._bytes = self._python_bytes = 0
+
+    def add(self, name: str, size: int) -> None:
+        self._members += 1
+        self._bytes += size
+        if _is_source(name):
+            refuse_if_huge(size, f"{name} in {self._archive}")
+            self._python_bytes += size
+        if self._python_bytes > _MAX_PYTHON_BYTES:
+            raise CompatError(f"{self._archive} is over the limit of 1 GiB of Python source.")
+        if self._members > _MAX_MEMBERS or self._bytes > _MAX_UNPACKED_BYTES:
+            raise CompatError(f"{self._archive} unpacks to over 16 GiB or 500,000 files.")
+
+
 def _from_wheel(path: Path) -> Iterator[tuple[str, bytes]]:
+    tally = _Tally(path)
     with zipfile.ZipFile(path) as wheel:
         for member in wheel.infolist():
-            if _is_source(member.filename, member.file_size):
+            tally.add(member.filename, member.file_size)
+        for member in wheel.infolist():
+            if _is_source(member.filename):
                 yield member.filename, wheel.read(member)
             elif is_listed(member.filename):
                 yield member.filename, b""
 
 
 def _from_sdist(path: Path) -> Iterator[tuple[str, bytes]]:
+    tally = _Tally(path)
     with tarfile.open(path) as sdist:
-        for count, member in enumerate(sdist):
-            if count > _MAX_MEMBERS or member.offset_data + member.size > _MAX_UNPACKED_BYTES:
-                raise CompatError(f"{path} unpacks to over 16 GiB or 500,000 files.")
+        for member in sdist:
             name = member.name.removeprefix("./").partition("/")[2]
-            if member.isfile() and _is_source(name, member.size):
+            tally.add(name, member.size)
+            if member.isfile() and _is_source(name):
                 content = sdist.extractfile(member)
                 assert content, "a regular file has content"
                 yield name, content.read()
+        # Its checksum is at the very end, and tarfile stops short of that.
+        assert sdist.fileobj
+        sdist.fileobj.read(_MAX_PADDING_BYTES)
 
 
-def _is_source(name: str, size: int) -> bool:
-    if not (is_listed(name) and name.endswith(".py")) or ".." in name.split("/"):
-        return False
-    refuse_if_huge(size, name)
-    return True
+def _is_source(name: str) -> bool:
+    return is_listed(name) and name.endswith(".py") and ".." not in name.split("/")

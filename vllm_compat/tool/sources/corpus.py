@@ -6,9 +6,12 @@ import bisect
 import itertools
 import os
 import tempfile
+import weakref
 from collections.abc import Iterable, Iterator
 
 import stringzilla
+
+from ..._errors import CompatError
 
 # Small enough to stay in the processor's cache between being read and being searched.
 _CHUNK_BYTES = 512 << 10
@@ -17,9 +20,20 @@ _CHUNK_BYTES = 512 << 10
 class Corpus:
     def __init__(self, files: Iterable[tuple[str, bytes]]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        # Below the buffer, which on a full disk would fail once more.
+        weakref.finalize(self, self._file.raw.close)
         self._paths: list[str] = []
         self._starts = [0]
         self._chunk_starts = [0]
+        try:
+            self._fill(files)
+        except OSError as error:
+            raise CompatError(
+                f"Cannot write to {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to use "
+                "another folder."
+            ) from error
+
+    def _fill(self, files: Iterable[tuple[str, bytes]]) -> None:
         for path, content in files:
             if self._starts[-1] - self._chunk_starts[-1] > _CHUNK_BYTES:
                 self._chunk_starts.append(self._starts[-1])
@@ -39,6 +53,3 @@ class Corpus:
                 position = self._starts[following] - start
                 if found + len(needle) <= position:
                     yield self._paths[following - 1]
-
-    def __del__(self) -> None:
-        self._file.close()

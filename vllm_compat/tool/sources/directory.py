@@ -17,7 +17,7 @@ from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
 class DirectorySnapshot(Snapshot):
     def __init__(self, label: str, root: Path) -> None:
         self._root = root
-        self._stats = dict(_listing(os.path.join(root, "vllm"), "vllm", set()))
+        self._stats = dict(_listing(os.path.realpath(root / "vllm"), "vllm", ()))
         described = repr((os.path.realpath(root), sorted(self._stats.items())))
         super().__init__(label, hashlib.sha256(described.encode()).hexdigest(), self._stats)
 
@@ -37,18 +37,23 @@ class DirectorySnapshot(Snapshot):
 
 
 def _listing(
-    folder: str, prefix: str, seen: set[str]
+    real: str, prefix: str, above: tuple[str, ...]
 ) -> Iterator[tuple[str, tuple[int, int, int]]]:
-    real = os.path.realpath(folder) if os.path.islink(folder) or not seen else folder
-    if real in seen or not os.path.isdir(folder):
+    """A folder is listed under each of its names, but a link that leads back up is not taken."""
+    if not os.path.isdir(real):
         return
-    seen.add(real)
+    above = (*above, real)
     with os.scandir(real) as entries:
         for entry in entries:
-            path = f"{prefix}/{entry.name}"
+            path, target = f"{prefix}/{entry.name}", entry.path
+            if entry.is_symlink():
+                target = os.path.realpath(target)
+                leads_up = any(Path(folder).is_relative_to(target) for folder in above)
+                if leads_up or not os.path.exists(target):
+                    continue
             if entry.is_dir():
                 if entry.name != "__pycache__":
-                    yield from _listing(entry.path, path, seen)
+                    yield from _listing(target, path, above)
             elif is_listed(path) and entry.is_file():
                 stat = entry.stat()
                 yield path, (stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)

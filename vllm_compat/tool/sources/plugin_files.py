@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from .snapshot import refuse_if_huge
 
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
 _BUILD_OUTPUT = {"build", "dist"}
+# The locks of Emacs, and the metadata of macOS.
+_LEFT_BESIDE = (".#", "._")
 
 
 class PluginFile(NamedTuple):
@@ -41,7 +44,9 @@ def find_plugin_files(paths: Sequence[str], exclude: Sequence[str], root: Path) 
             raise CompatError(f"Expected Python files or folders, found {path}.")
         checked.update(dict.fromkeys(_python_files(os.path.abspath(path), unreadable)))
     if not checked:
-        raise CompatError(f"There is no Python file in {', '.join(paths)}.")
+        raise CompatError(
+            " ".join(unreadable.values()) or f"There is no Python file in {', '.join(paths)}."
+        )
 
     packages = _Packages()
     context = dict(checked)
@@ -54,12 +59,8 @@ def find_plugin_files(paths: Sequence[str], exclude: Sequence[str], root: Path) 
     for file in sorted(context):
         is_checked = file in checked and not _is_excluded(file, exclude, root)
         try:
-            refuse_if_huge(os.path.getsize(file), _shown(file))
-            files.append(
-                PluginFile(
-                    _shown(file), packages.module_name(file), Path(file).read_bytes(), is_checked
-                )
-            )
+            name = packages.module_name(file)
+            files.append(PluginFile(_shown(file), name, _read(file), is_checked))
         except (OSError, CompatError) as error:
             if is_checked:
                 unreadable[_shown(file)] = _reason(file, error)
@@ -74,19 +75,30 @@ def _python_files(path: str, unreadable: dict[str, str]) -> Iterator[str]:
     def note(error: OSError) -> None:
         unreadable[_shown(error.filename)] = _reason(error.filename, error)
 
-    seen = set()
-    for folder, children, names in os.walk(path, onerror=note, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in seen:
-            children.clear()
-            continue
-        seen.add(real)
-        # Real folders first, so that a link to one does not give its files their names.
-        children[:] = sorted(
-            (child for child in children if _may_hold_source(os.path.join(folder, child), real)),
-            key=lambda child: (os.path.islink(os.path.join(folder, child)), child),
-        )
-        yield from (os.path.join(folder, name) for name in names if name.endswith(".py"))
+    # Links wait until the end, so that one to a real folder does not give its files their names.
+    tops, seen = [path], set()
+    for top in tops:
+        for folder, children, names in os.walk(top, onerror=note):
+            real = os.path.realpath(folder)
+            if real in seen:
+                children.clear()
+                continue
+            seen.add(real)
+            children[:] = sorted(
+                child for child in children if _may_hold_source(os.path.join(folder, child), real)
+            )
+            tops += filter(os.path.islink, (os.path.join(folder, child) for child in children))
+            sources = (n for n in names if n.endswith(".py") and not n.startswith(_LEFT_BESIDE))
+            yield from (os.path.join(folder, name) for name in sources)
+
+
+def _read(file: str) -> bytes:
+    status = os.stat(file)
+    # Opening a pipe would wait forever.
+    if not stat.S_ISREG(status.st_mode):
+        raise CompatError(f"Cannot read {_shown(file)}: it is not a regular file.")
+    refuse_if_huge(status.st_size, _shown(file))
+    return Path(file).read_bytes()
 
 
 def _may_hold_source(folder: str, real_parent: str) -> bool:
@@ -135,7 +147,9 @@ class _Packages:
         folder = os.path.dirname(file)
         package = self.top(folder)
         relative = file[len(os.path.dirname(package) if package else folder) :].strip(os.sep)
-        return relative.removesuffix(".py").replace(os.sep, ".").removesuffix(".__init__")
+        name = relative.removesuffix(".py").replace(os.sep, ".").removesuffix(".__init__")
+        # No import can spell a name that is not UTF-8, and no search could encode it.
+        return os.fsencode(name).decode(errors="replace")
 
 
 def _shown(path: str) -> str:

@@ -6,19 +6,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from packaging.version import Version
-
 from ..._errors import CompatError
 from ..._installed import find_build, package_dir
 from ...testing import pins
 from ...testing.config import Config, did_you_mean
 from ...testing.secrets import redact
+from ..report.progress import download_progress, progress
 from .archive import open_archive, open_packed
 from .directory import DirectorySnapshot
 from .repository import CommitSnapshot, Repository
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
+    from packaging.version import Version
+
     from ...testing.index_settings import IndexSettings
 
 
@@ -45,7 +46,7 @@ class Refs:
         if self.repository and (commit := self.repository.commit(ref)):
             return CommitSnapshot(ref, self.repository, commit)
         if version := pins.release_number(ref):
-            return self._open_pin(version, pins.Release(version))
+            return self.open_release(version)
         if os.path.isdir(path):
             raise CompatError(f"Expected {ref} to hold a vllm/ folder. Name the folder above it.")
         revisions = (
@@ -68,7 +69,7 @@ class Refs:
 
     def _open_pin(self, label: str, pin: pins.Pin) -> Snapshot:
         if isinstance(pin, pins.Release):
-            return open_packed(label, f"release-{pin.version}", lambda: self._download(pin.version))
+            return self.open_release(pin.version, label)
         if isinstance(pin, pins.Checkout):
             return DirectorySnapshot(label, pin.path)
         if isinstance(pin, pins.Archive):
@@ -81,17 +82,20 @@ class Refs:
             "name that with --repo."
         )
 
-    def releases_from(self, oldest: str) -> list[str]:
-        """That release, and each later one that the index has."""
+    def open_release(self, version: str, label: str | None = None) -> Snapshot:
+        with progress(f"Getting vLLM {version}"):
+            key = f"release-{version}"
+            return open_packed(label or version, key, lambda: self._download(version))
+
+    def published_releases(self) -> list[Version]:
         from ...testing.index import published_releases
 
-        later = (v for v in published_releases(self._settings()) if v > Version(oldest))
-        return [oldest, *map(str, later)]
+        with progress("Listing vLLM's releases"):
+            return published_releases(self._settings())
 
     def _download(self, version: str) -> Path:
-        # Late: these take longer to import than a cached run takes in all.
+        # Late: this takes longer to import than a cached run takes in all.
         from ...testing.index import fetch_release
-        from ..report.progress import download_progress
 
         return fetch_release(version, self._settings(), download_progress(f"vLLM {version}")).path
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..._build import Build
 from ..._errors import CompatError
 from ..._releases import RELEASE_OF_COMMIT
-from ...testing.git import git, git_bytes
+from ...testing.git import environment_in, git, git_bytes
 from .snapshot import BlobSnapshot, build_named, is_listed, refuse_if_huge
 
 
@@ -21,7 +21,7 @@ class Repository:
             raise CompatError(f"Expected a git repository at {path}, found no such folder.")
         self.path = path
         self._readers: dict[int, subprocess.Popen[bytes]] = {}
-        self.env: dict[str, str] | None = None
+        self.env = environment_in(path)
         self.git("rev-parse", "--git-dir")
 
     def git(self, *args: str, stdin: str | None = None, succeeds: Container[int] = (0,)) -> str:

@@ -45,7 +45,7 @@ class ScratchRepository(Repository):
         alternates = self.folder / "objects" / "info" / "alternates"
         alternates.parent.mkdir(parents=True)
         alternates.write_bytes(os.fsencode(self.git_path("objects")) + b"\n")
-        self.env = {**os.environ, "GIT_OBJECT_DIRECTORY": str(self.folder / "objects")}
+        self.env = {**self.env, "GIT_OBJECT_DIRECTORY": str(self.folder / "objects")}
 
     def merge(self, ours: str, theirs: str) -> TrialMerge:
         failure = f"Git could not merge {theirs[:9]} into {ours[:9]} in {self.path}."

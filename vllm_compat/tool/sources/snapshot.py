@@ -11,10 +11,9 @@ from functools import cached_property
 from ..._build import Build
 from ..._errors import CompatError, VersionError
 from ..._installed import build_in_version_file
+from ...testing.config import MAX_FILE_BYTES
 from .corpus import Corpus
 
-# Far above what any vLLM or plugin has: vLLM's largest file is under 1 MB.
-MAX_FILE_BYTES = 16 << 20
 COMPILED_SUFFIXES = (".so", ".pyd")
 
 

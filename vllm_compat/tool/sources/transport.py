@@ -12,6 +12,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import BaseHTTPResponse, Retry
 
 from ..._errors import CompatError
+from ...testing.secrets import root_cause
 
 _MAX_WAIT_SECONDS = 60
 _RETRIES = 3
@@ -79,17 +80,12 @@ class Session(requests.Session):
             response = super().send(request, **options)
         # A malformed redirect gets past requests as a ValueError.
         except (OSError, ValueError) as error:
-            raise CompatError(f"Cannot reach {host}: {self._cause(error)}.") from None
+            cause = root_cause(error, self._timeout)
+            advice = ", which --timeout changes" * ("silent" in cause)
+            raise CompatError(f"Cannot reach {host}: {cause}{advice}.") from None
         if trouble := _BUSY.get(response.status_code):
             raise CompatError(
                 f"{host} {trouble}: it answered {response.status_code} {_RETRIES + 1} times. "
                 "Run again later."
             )
         return response
-
-    def _cause(self, error: BaseException) -> str:
-        while inner := error.__cause__ or error.__context__:
-            error = inner
-        if isinstance(error, TimeoutError):
-            return f"it was silent for {self._timeout:g} s, which --timeout changes"
-        return (isinstance(error, OSError) and error.strerror) or type(error).__name__

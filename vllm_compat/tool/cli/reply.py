@@ -1,0 +1,48 @@
+"""What a command has to say, and the one place that prints it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...testing.secrets import redact
+from ..report.escapes import printable, without_commands
+
+
+class Reply(NamedTuple):
+    report: str
+    status: int
+    # Why something could not be examined.
+    incomplete: Sequence[str] = ()
+    # Goes first. Bytes, so that it applies whatever the files' encodings and line ends are.
+    diff: bytes = b""
+
+
+def send(reply: Reply, form: str) -> int:
+    report = reply.report if form == "github" else without_commands(reply.report)
+    text = (report + "\n" * bool(report)).encode(sys.stdout.encoding, "backslashreplace")
+    # A reader such as `head` may have seen enough. The status still says what was found.
+    with contextlib.suppress(BrokenPipeError):
+        _write(reply.diff * (form == "text") + text)
+    for problem in reply.incomplete:
+        complain(printable(problem))
+    return reply.status
+
+
+def complain(message: str) -> None:
+    lines = map(printable, redact(message).split("\n"))
+    print(without_commands("vllm-compat: " + "\n".join(lines)), file=sys.stderr)
+
+
+def _write(content: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        # Python flushes again as it exits, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        error.filename = "standard output"
+        raise
