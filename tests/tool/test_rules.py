@@ -455,6 +455,54 @@ SCENARIOS = {
         from vllm.a import make
         make(1, tokens=2)  #> review call-mismatch The plugin patches it
     """,
+    "what only looks dead, or like a copy": """
+        == vllm/envs.py
+        variables = {
+        -    "VLLM_CHANNEL": lambda: 1,
+        }
+        def __getattr__(name):
+            return variables[name]()
+        == vllm/a.py
+        import vllm.envs as envs
+        class Metadata:
+            size: int
+        -    lengths: int
+        class Worker:
+            def run(self, metadata: Metadata):
+        -        print(metadata.lengths, envs.VLLM_CHANNEL, "by_name")
+                pass
+        -    def never_called(self): ...
+        -    def by_name(self): ...
+        class Cache:
+        -    def __init__(self, size): ...
+        +    def __init__(self, size, stride=0, replay=0): ...
+        == vllm/v4.py
+        from vllm.a import Cache
+        -Cache(1)
+        +Cache(1, replay=1)
+        == vllm/v5.py
+        +from vllm.a import Cache
+        +def build():
+        +    Cache(1, stride=1)
+        == plugin/envs.py
+        variables = {"VLLM_CHANNEL": lambda: 2}
+        def __getattr__(name):
+            return variables[name]()
+        == plugin/a.py
+        import vllm.v4
+        from vllm.a import Cache, Metadata, Worker
+        class MyMetadata(Metadata):
+            lengths: int
+        def fill(metadata: Metadata):
+            metadata.lengths = 1  #> review dead-write MyMetadata
+        class MyWorker(Worker):
+            def never_called(self): ...  #> review dead-override did not call it either
+            def by_name(self): ...  #> silent dead-override Nothing calls
+        class MyCache(Cache):
+            def __init__(self, size):  #> break override-signature replay #> review override-signature stride
+                super().__init__(size)
+        vllm.v4.Cache = MyCache
+    """,
     "an override for each era": """
         == vllm/a.py
         class Worker:

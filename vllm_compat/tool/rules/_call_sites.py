@@ -13,7 +13,7 @@ from ...outline.syntax import dotted, last_name
 from ..analysis.binding import Arguments, bind
 from ..analysis.frames import LazyFrame
 from ..analysis.mentions import Mention, mentions
-from ..analysis.search import class_of, upstream_modules
+from ..analysis.search import class_of, upstream_modules, writes
 from ..analysis.side import Side, is_upstream
 from ..analysis.values import Super
 from ._inherited import can_run, is_replaced_everywhere
@@ -120,7 +120,8 @@ def reaches(
         return False
     frame = LazyFrame(side, site.module, site.function)
     if isinstance(target, Class):
-        return target in frame.value(site.node)
+        swapped_in = () if is_upstream(home) else _only_swapped_in(side, target)
+        return target in frame.value(site.node) and (not swapped_in or site.module in swapped_in)
     if isinstance(home, Module):
         if isinstance(site.node, ast.Attribute):
             return home in frame.value(site.node.value)
@@ -141,6 +142,16 @@ def reaches(
         return True
     is_known = all(class_of(atom) or isinstance(atom, Module) for atom in receiver)
     return False if is_known else None
+
+
+def _only_swapped_in(side: Side, cls: Class) -> set[object]:
+    """The modules that import a class, where the plugin swaps it in those and nowhere else."""
+    patches = writes(side.plugin.containing(f".{cls.name} ="), cls.name)
+    homes = {home for patch in patches for home in patch.receiver(side)}
+    are_importers = all(isinstance(home, Module) and not home.is_package for home in homes)
+    signs = f'"{cls.name}"', f"'{cls.name}'", f"{cls.name}.register_oot"
+    is_registered = bool(homes) and any(map(side.plugin.containing, signs))
+    return homes if are_importers and cls.module not in homes and not is_registered else set()
 
 
 def _is_mixed_into(side: Side, home: Class, sibling: Class) -> bool:

@@ -17,6 +17,7 @@ from ._calls import is_patched
 from ._replacements import Replacement
 
 _TWIN_LIKENESS = 0.5
+_LEAST_LIKENESS = 1 / 3
 
 
 def _calls_in(function: Function) -> dict[str, list[ast.Call]]:
@@ -84,7 +85,11 @@ def _twins(originals: list[ast.Call], copies: list[CallUse]) -> Iterator[tuple[a
     for original, row in zip(originals, scores, strict=True):
         for index, score in enumerate(row):
             is_likest_original = score == max(other[index] for other in scores)
-            if index == row.index(max(row)) or (is_likest_original and score >= _TWIN_LIKENESS):
+            # The copy may have left this one out, and have another call of its own.
+            is_likest_copy = index == row.index(max(row)) and (
+                len(originals) == 1 or score >= _LEAST_LIKENESS
+            )
+            if is_likest_copy or (is_likest_original and score >= _TWIN_LIKENESS):
                 yield original, copies[index]
 
 

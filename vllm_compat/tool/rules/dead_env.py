@@ -23,6 +23,9 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, name = comparison.old, comparison.new, use.text
     if use.context not in _SETTERS or not _VARIABLE.fullmatch(name):
         return
+    # The plugin's own table of variables, after the model of `vllm.envs`, sets nothing.
+    if name in (comparison.module.lazy or ()):
+        return
     if old is None or not old.find(f"vllm.envs.{name}"):
         return
     if _is_read(new, name) or not _is_read(old, name) or not comparison.ran_before(use):

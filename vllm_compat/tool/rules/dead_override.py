@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from ...outline import Function
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.mentions import lines_with, mentions
 from ..analysis.side import Side
 from ..analysis.uses import MethodUse
 from ..findings import Finding, Severity
@@ -45,7 +47,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
         if lands is None:
             severity, detail = "review", f"Only {read.place} may still call this override"
             break
-    if "staticmethod" in was[0].decorators and not _was_called(old, was[0]):
+    if not _was_called(old, was[0]):
         severity, detail = "review", "The old vLLM did not call it either, but users may"
     symbol, label = member_names(was, upstream_home(new, cls), name)
     hint = renamed_member(old, new, was[0], name)
@@ -53,6 +55,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
 
 
 def _was_called(old: Side, method: Function) -> bool:
-    return any(
-        search.reads(search.upstream_modules(old, method.name, method.module.path), method.name)
-    )
+    """Also by its name in a string, as a worker's methods are."""
+    used = re.compile(rf"""{method.name}\b(?<=[."']{method.name})""")
+    modules = search.upstream_modules(old, method.name, method.module.path)
+    return any(any(mentions(m, method.name, lines_with(m, used))) for m in modules)
