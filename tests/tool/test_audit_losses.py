@@ -25,6 +25,24 @@ SCENARIOS = {
         Fx   // only a comment
         }
     """,
+    "a file in which upstream has taken most of the fork's work": """
+        == vllm/fp8.py
+        B+ FIRST_SHARED_SETTING = 1
+        B+ SECOND_SHARED_SETTING = 2
+        B+ THIRD_SHARED_SETTING = 3
+        B+ FOURTH_SHARED_SETTING = 4
+        def quantize(x, platform, padding):
+        B-     size = 17
+        Fx     size = 17 if platform.is_cuda() else None
+        U+     size = padding  #> silent lost-change is_cuda
+            x.resize(size)
+            x.clear()
+            x.fill()
+            x.sort()
+        B-     return x.scale
+        Fx     return x.scale_of_each(x.rows)
+        U+     return x.scales()  #> review lost-change replaced
+    """,
     "a constant, and an operator": """
         == vllm/tuning.py
         Fb BLOCK_SIZE = 512  #> silent lost-change 1024

@@ -17,7 +17,7 @@ class Verdict(NamedTuple):
     # The line that shows it best comes first.
     gone: list[Line]
     is_lost: bool
-    # Whether anything new stands in its place.
+    # Whether new code stands in its place that could do the same.
     is_answered: bool
 
 
@@ -42,4 +42,5 @@ def judge(
     sets_a_value = any(token[0].isdigit() or token in {"True", "False"} for token in missing)
     is_plain = is_small and bool(nowhere) and (only_adds or sets_a_value)
     is_for_rocm = any(map(_PLATFORM.search, missing)) and not any(map(_PLATFORM.search, now))
-    return Verdict(gone, not is_answered or is_for_rocm or is_plain, is_answered)
+    is_answered = is_answered and not is_for_rocm
+    return Verdict(gone, not is_answered or is_plain, is_answered)
