@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import argparse
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from vllm_compat.tool.sources.repository import Repository
 
+from .inputs import extract_package
 from .timing import process_seconds
 
 
@@ -23,8 +23,7 @@ def main() -> None:
     repository, shares = Repository(args.repo), []
     for merge in args.merges:
         with tempfile.TemporaryDirectory() as folder:
-            package = repository.git_bytes("archive", merge, "--", "vllm/*.py")
-            subprocess.run(["tar", "-x", "-C", folder], input=package, check=True)
+            extract_package(args.repo, merge, Path(folder))
             ours = ["vllm-compat", "audit", merge, f"--repo={args.repo}"]
             peer = [sys.executable, "-m", "compileall", "-qq", "-f", f"{folder}/vllm"]
             audit, compileall = process_seconds([ours, peer], args.runs, succeeds=(0, 1))

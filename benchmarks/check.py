@@ -3,38 +3,13 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 import os
 import shutil
 import statistics
-import subprocess
 import tempfile
-import time
-from collections.abc import Sequence
 from pathlib import Path
 
-import psutil
-
-_Command = Sequence[str | Path]
-
-
-def seconds(command: _Command) -> float:
-    start = time.perf_counter()
-    status = subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode
-    if status not in {0, 1}:
-        raise SystemExit(f"{command} exited with {status}")
-    return time.perf_counter() - start
-
-
-def peak_megabytes(command: _Command) -> float:
-    """Of the process and its workers together, with each page that they share counted once."""
-    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            family = (process, *process.children(recursive=True))
-            peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        time.sleep(0.03)
-    return peak / 1e6
+from .timing import peak_megabytes, seconds
 
 
 def main() -> None:

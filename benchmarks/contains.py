@@ -8,7 +8,7 @@ import statistics
 import subprocess
 from pathlib import Path
 
-from .check import seconds
+from .timing import seconds
 
 # From upstream's history, model-labelled: a change, a build, and the state there.
 _CASES = (

@@ -6,12 +6,12 @@ import argparse
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from .check import seconds
+from .inputs import extract_package
+from .timing import seconds
 
 _PARSE_ALL = (
     "import ast, gc, pathlib; gc.disable()\n"
@@ -34,10 +34,7 @@ def main() -> None:
         os.chdir(folder)
         os.environ["VLLM_COMPAT_CACHE"] = "cache"
         for side, commit in (("old", args.old), ("new", args.new)):
-            subprocess.check_call(
-                ["git", "-C", repo, "archive", f"--output={folder}/{side}.tar", commit, "vllm"]
-            )
-            shutil.unpack_archive(f"{side}.tar", side)
+            extract_package(repo, commit, Path(side))
         commands: dict[str, list[str]] = {
             "check": ["vllm-compat", "check", "plugin", "--from=old", "--to=new"],
             "check --repo": ["vllm-compat", "check", *span],

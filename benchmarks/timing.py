@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import statistics
 import subprocess
 import time
 import timeit
 from collections.abc import Container, Mapping, Sequence
+from pathlib import Path
 from typing import Any
+
+_Command = Sequence[str | Path]
 
 
 def nanoseconds(statements: Sequence[str], names: Mapping[str, Any]) -> list[float]:
@@ -20,20 +24,36 @@ def nanoseconds(statements: Sequence[str], names: Mapping[str, Any]) -> list[flo
     return [(seconds - empty) * 1e9 for seconds in best]
 
 
+def seconds(
+    command: _Command, env: Mapping[str, str] | None = None, succeeds: Container[int] = (0, 1)
+) -> float:
+    start = time.perf_counter()
+    status = subprocess.run(command, env=env, stdout=subprocess.DEVNULL).returncode
+    if status not in succeeds:
+        raise SystemExit(f"{command} exited with {status}")
+    return time.perf_counter() - start
+
+
 def process_seconds(
-    commands: Sequence[Sequence[str]],
+    commands: Sequence[_Command],
     runs: int,
     env: Mapping[str, str] | None = None,
     succeeds: Container[int] = (0,),
 ) -> list[float]:
     """The median wall time of each command."""
-
-    def once(command: Sequence[str]) -> float:
-        start = time.perf_counter()
-        status = subprocess.run(command, env=env, stdout=subprocess.DEVNULL).returncode
-        if status not in succeeds:
-            raise SystemExit(f"{command} exited with {status}")
-        return time.perf_counter() - start
-
-    rounds = [[once(command) for command in commands] for _ in range(runs)]
+    rounds = [[seconds(command, env, succeeds) for command in commands] for _ in range(runs)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def peak_megabytes(command: _Command) -> float:
+    """Of the process and its workers together, with each page that they share counted once."""
+    # Late: the lanes, which run the other benchmarks, do not have it.
+    import psutil
+
+    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            family = (process, *process.children(recursive=True))
+            peak = max(peak, sum(member.memory_full_info().pss for member in family))
+        time.sleep(0.03)
+    return peak / 1e6
