@@ -503,6 +503,16 @@ SCENARIOS = {
                 super().__init__(size)
         vllm.v4.Cache = MyCache
     """,
+    "a TypedDict": """
+        == vllm/a.py
+        from typing import TypedDict
+        class Prompt(TypedDict):
+            text: str
+        -    images: list
+        == plugin/a.py
+        from vllm.a import Prompt
+        Prompt(text="a", images=[])  #> silent call-mismatch images
+    """,
     "an override for each era": """
         == vllm/a.py
         class Worker:

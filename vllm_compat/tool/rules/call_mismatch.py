@@ -39,8 +39,7 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison):
         return
     symbol, label = callee_names(comparison.new, use.callee)
-    severity: Severity = "review" if is_patched(use, comparison, surely=False) else "break"
-    detail = "The plugin patches it, which holds here if that comes first" * (severity == "review")
+    severity, detail = _weigh(use, comparison)
     added = set(use.signature.names) - set(was.names if was else ())
     lost = {p.name for p in problems if p.kind == "unknown" and was}
     types = {p.name: p.annotation for s in (was, use.signature) if s for p in s.parameters}
@@ -62,6 +61,15 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         yield comparison.finding(
             use, severity, f"{symbol}.{name}" if name else symbol, change, detail, hint
         )
+
+
+def _weigh(use: CallUse, comparison: Comparison) -> tuple[Severity, str]:
+    if is_patched(use, comparison, surely=False):
+        return "review", "The plugin patches it, which holds here if that comes first"
+    bases = comparison.new.mro(use.callee) if isinstance(use.callee, Class) else []
+    if any(base.name.endswith("TypedDict") for base in bases):
+        return "silent" if comparison.old else "review", "A TypedDict takes any keys as it runs"
+    return "break", ""
 
 
 def _blame_what_was_inserted(

@@ -51,7 +51,9 @@ class Origins:
 
 
 def _key(finding: Finding, module: Module) -> tuple[str, str, str | None]:
-    function = None if finding.rule == "syntax-error" else function_at(module, finding.line)
+    if finding.rule == "syntax-error":
+        return finding.rule, finding.quoted, None
+    function = function_at(module, finding.line)
     return finding.rule, finding.symbol.rpartition(".")[2], function.name if function else None
 
 
