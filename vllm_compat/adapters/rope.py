@@ -4,23 +4,31 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from .._errors import CompatError
 from ._contract import Contract, Shape, accepts, has, names_parameter
 from ._deferred import Late
 
 if TYPE_CHECKING:
     import torch
     from vllm.config import ModelConfig
-    from vllm.v1.core.sched.output import NewRequestData
+    from vllm.v1.core.sched.output import NewRequestData, SchedulerOutput
     from vllm.v1.core.sched.scheduler import Scheduler
     from vllm.v1.request import Request
+    from vllm.v1.spec_decode.llm_base_proposer import SpecDecodeBaseProposer
+    from vllm.v1.utils import CpuGpuBuffer
     from vllm.v1.worker.gpu.mm.rope import RopeState
+    from vllm.v1.worker.gpu_model_runner import GPUModelRunner
 
 __all__ = [
+    "fill_runner_positions",
     "new_request_data",
     "num_channels",
     "num_draft_channels",
     "positions_buffer",
     "rope_state",
+    "runner_positions",
+    "set_draft_buffer",
+    "set_draft_positions",
 ]
 
 _torch = Late("torch")
@@ -98,6 +106,33 @@ _PREFILL_TOKENS = Contract(
     Shape("request_property", "0.34", [_PROPERTY]),
 )
 
+_RUNNER = "vllm.v1.worker.gpu_model_runner.GPUModelRunner"
+_PROPOSER = "vllm.v1.spec_decode.llm_base_proposer.SpecDecodeBaseProposer"
+_V1_MROPE = [
+    *(
+        has(f"{owner}.{name}")
+        for owner in (_RUNNER, _PROPOSER)
+        for name in ("uses_mrope", "mrope_positions")
+    ),
+    accepts(f"{_RUNNER}._calc_mrope_positions", "scheduler_output"),
+    accepts(f"{_PROPOSER}._set_positions", "num_tokens positions"),
+]
+_V1_XDROPE = [
+    *(
+        has(f"{owner}.{name}")
+        for owner in (_RUNNER, _PROPOSER)
+        for name in ("uses_xdrope_dim", "xdrope_positions")
+    ),
+    accepts(f"{_RUNNER}._calc_xdrope_positions", "scheduler_output"),
+    has(f"{_PROPOSER}.draft_uses_xdrope_dim"),
+]
+_V1 = Contract(
+    "rope.v1_runner",
+    Shape("mrope_or_xdrope", "0.26", [*_V1_MROPE, *_V1_XDROPE]),
+    Shape("mrope", "0.30", [*_V1_MROPE, *(~probe for probe in _V1_XDROPE)]),
+    Shape("gone", "0.34", [has(_ROPE_STATE), ~has(_RUNNER), ~has(_PROPOSER)]),
+)
+
 
 def num_channels(model_config: ModelConfig) -> int:
     """How many rows of positions the model takes; 0 for ordinary one-dimensional ones."""
@@ -172,4 +207,68 @@ def new_request_data(
     strip = scheduler.connector is None or not scheduler.recompute_kv_load_failures
     return from_request(
         request, block_ids, tokens, uses_mrope=mrope, strip_computed_prompt_embeds=strip
+    )
+
+
+def runner_positions(runner: GPUModelRunner) -> CpuGpuBuffer | None:
+    """The V1 runner's buffer of a row for each channel; None for one-dimensional positions."""
+    shape = _V1.shape
+    if shape == "gone":
+        raise _no_v1_runner()
+    if runner.uses_mrope:
+        return runner.mrope_positions
+    if shape == "mrope_or_xdrope" and runner.uses_xdrope_dim:
+        return runner.xdrope_positions
+    return None
+
+
+def fill_runner_positions(runner: GPUModelRunner, step: SchedulerOutput) -> CpuGpuBuffer | None:
+    """Write this step's positions to the host side of `runner_positions`, and return that."""
+    buffer = runner_positions(runner)
+    if runner.uses_mrope:
+        runner._calc_mrope_positions(step)
+    elif buffer is not None:
+        runner._calc_xdrope_positions(step)
+    return buffer
+
+
+def set_draft_buffer(proposer: SpecDecodeBaseProposer, buffer: torch.Tensor) -> None:
+    """Give a V1 proposer your own `positions_buffer`, under the name that it reads."""
+    if _V1.shape == "gone":
+        raise _no_v1_runner()
+    channels = num_draft_channels(proposer.draft_model_config, proposer.vllm_config.model_config)
+    if tuple(buffer.shape[:-1]) != ((channels,) if channels else ()):
+        raise CompatError(
+            f"Expected a buffer for this draft's {channels} channels, found the shape "
+            f"{tuple(buffer.shape)}. Size it with num_draft_channels."
+        )
+    if not channels:
+        proposer.positions = buffer
+    elif proposer.uses_mrope:
+        proposer.mrope_positions = buffer
+    else:
+        proposer.xdrope_positions = buffer
+
+
+def set_draft_positions(
+    proposer: SpecDecodeBaseProposer, num_tokens: int, target_positions: torch.Tensor
+) -> None:
+    """Copy the target's positions to a V1 proposer. A text-only draft gets their first row."""
+    shape = _V1.shape
+    if shape == "gone":
+        raise _no_v1_runner()
+    # For an M-RoPE target, _set_positions takes the first row itself.
+    if (
+        shape == "mrope_or_xdrope"
+        and proposer.uses_xdrope_dim
+        and not proposer.draft_uses_xdrope_dim
+    ):
+        target_positions = target_positions[0]
+    proposer._set_positions(num_tokens, target_positions)
+
+
+def _no_v1_runner() -> CompatError:
+    return CompatError(
+        "Expected a vLLM with the V1 model runner and proposers, found one without: 0.34 "
+        "removed them. On the V2 runner, use rope_state."
     )
