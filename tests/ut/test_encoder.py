@@ -129,6 +129,28 @@ def test_the_replay_hook_gets_the_key_and_this_batchs_inputs(backend, graph_devi
     assert torch.equal(pixels, inputs["items"][0])
 
 
+@pytest.mark.parametrize("scales", SCALES)
+def test_the_metadata_keeps_the_devices_own_graphs(backend, graph_device, scales):
+    made, keys = [], []
+
+    class Failing(backend):
+        def capture_graph(self, key, forward):
+            made.append(super().capture_graph(key, forward))
+            return made[-1]
+
+        def replay_graph(self, key, graph, inputs):
+            keys.append(key)
+            raise TimeoutError
+
+    manager = captured(Failing, graph_device, scales)
+    with pytest.raises(TimeoutError):
+        manager.execute(batch(graph_device, 8, scale=3))
+
+    assert [stored.graph for stored in manager.budget_graphs["default"].values()] == made
+    assert keys == [GraphKey("default", 8, scales[1:])]
+    assert manager._run_budget_graph(batch(graph_device, 8), 32) is None
+
+
 @with_axes
 def test_a_backend_that_keys_on_the_budget_refuses_axes(backend, graph_device):
     class ByBudget(DeviceGraphs, EncoderCudaGraphManager):

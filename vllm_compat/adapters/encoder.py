@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -131,8 +130,6 @@ class DeviceGraphs(ABC):
                 else torch.empty_like(warm_up)
             )
             graph = self.capture_graph(key, forward)
-        if type(self).replay_graph is not DeviceGraphs.replay_graph:
-            graph = _Replay(weakref.proxy(self), key, graph, inputs)
         slot = (token_budget, axis_keys) if axis_keys else token_budget
         self._get_graph_set(path)[slot] = _encoder.module.BudgetGraphMetadata(
             token_budget=token_budget,
@@ -153,10 +150,23 @@ class DeviceGraphs(ABC):
     ) -> Tensor | None:
         # Upstream's own body pads the inputs and judges a miss.
         upstream: Any = super()
-        if not axis_keys:
+        axes: tuple[Hashable, ...] = ()
+        if axis_keys:
+            self._require_axis_support(axis_keys)
+            axes = (axis_keys,)
+        elif type(self).replay_graph is DeviceGraphs.replay_graph:
             return upstream._run_budget_graph(mm_kwargs, token_budget, path)
-        self._require_axis_support(axis_keys)
-        return upstream._run_budget_graph(mm_kwargs, token_budget, path, axis_keys)
+        stored = self._get_graph_set(path).get((token_budget, *axes) if axes else token_budget)
+        if stored is None:
+            return upstream._run_budget_graph(mm_kwargs, token_budget, path, *axes)
+        # Only for this call: whatever else reads the metadata must find the device's own graph.
+        graph = stored.graph
+        key = GraphKey(path, token_budget, axis_keys)
+        stored.graph = _Replay(self, key, graph, stored.input_buffers)
+        try:
+            return upstream._run_budget_graph(mm_kwargs, token_budget, path, *axes)
+        finally:
+            stored.graph = graph
 
     def _require_axis_support(self, axis_keys: tuple[Hashable, ...]) -> None:
         if _KEYS.shape == "budget":
@@ -175,7 +185,6 @@ class DeviceGraphs(ABC):
 class _Replay(NamedTuple):
     """Stands where upstream expects a graph, to send its replay through `replay_graph`."""
 
-    # Weak, so that dropping the manager frees its graphs' memory at once.
     manager: DeviceGraphs
     key: GraphKey
     graph: Any
