@@ -1,6 +1,7 @@
 """The stand-in on its own, whatever device the lane has."""
 
 import inspect
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -102,3 +103,14 @@ def test_its_cuda_signatures_are_torchs():
         assert parameters(getattr(graphs.CUDAGraph, name)) == parameters(
             getattr(real.CUDAGraph, name)
         )
+
+
+def test_a_suites_own_torch_npu_keeps_all_but_its_graphs(monkeypatch):
+    own = SimpleNamespace(Stream=dict, NPUGraph=list)
+    monkeypatch.setattr(torch, "npu", own, raising=False)
+
+    graphs.install(monkeypatch.setattr)
+
+    assert (torch.npu.Stream, torch.npu.NPUGraph) == (dict, graphs.NPUGraph)
+    assert not hasattr(torch.npu, "Event")
+    assert own.NPUGraph is list

@@ -6,6 +6,7 @@ of the captured code, and capture itself leaves existing tensors unchanged.
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterator
 from types import ModuleType, TracebackType
@@ -217,6 +218,9 @@ def install(set_attribute: Callable[[object, str, object], None]) -> None:
     """Put the stand-in into torch through `set_attribute`, whose owner undoes it."""
     npu = ModuleType("torch.npu")
     vars(npu).update(NPU_MEMBERS)
+    if hasattr(torch, "npu"):
+        # A plugin's suite has its own stand-ins for streams and events, which replay code needs.
+        vars(npu)["__getattr__"] = functools.partial(getattr, torch.npu)
     set_attribute(torch, "npu", npu)
     for name, member in CUDA_MEMBERS.items():
         set_attribute(torch.cuda, name, member)
