@@ -76,21 +76,31 @@ class Environment:
             raise CompatError(f"Expected vLLM {pin} in {vllm.path}, but it installed {version}.")
         Stamp(str(pin), fingerprint, package_dir, version, date).write(self.stamp_path)
 
-    def add_project(self, install: Sequence[str], env: Mapping[str, str]) -> None:
+    def add_project(
+        self, install: Sequence[str], env: Mapping[str, str], without: Sequence[str] = ()
+    ) -> None:
         """Install the project. Its pins of vLLM, torch and vllm-compat yield to the lane's."""
+        chosen = self._config.dependencies_as_of
+        as_of = (
+            chosen.isoformat()
+            if isinstance(chosen, datetime.date)
+            else Stamp.read(self.stamp_path).dependencies_as_of
+        )
         own = own_requirement(self.path)
         overrides = self.path / "overrides.txt"
+        if "--no-build-isolation" in install:
+            # The lane lacks the build backend that a checkout of vllm-compat needs.
+            overrides.write_text(own, encoding="utf-8")
+            self._install("-r", str(overrides), as_of=as_of)
+            own, without = "", [*without, "vllm-compat"]
         overrides.write_text(f"torch=={self._config.torch}\n{own}\n", encoding="utf-8")
         excludes = self.path / "excludes.txt"
-        excludes.write_text("vllm\n", encoding="utf-8")
-        chosen = self._config.dependencies_as_of
+        excludes.write_text("\n".join(["vllm", *without]), encoding="utf-8")
         self._install(
             *("-r", str(self._base), "-r", str(overrides), "pytest", *install),
             # uv splits these two options' values at spaces, unless they are URLs.
             *("--overrides", overrides.as_uri(), "--excludes", excludes.as_uri()),
-            as_of=chosen.isoformat()
-            if isinstance(chosen, datetime.date)
-            else Stamp.read(self.stamp_path).dependencies_as_of,
+            as_of=as_of,
             env=env,
         )
 

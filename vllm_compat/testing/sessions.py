@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import logging
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import nox
+from packaging.utils import canonicalize_name
 
 from .._errors import CompatError
 from .._releases import SUPPORTED
@@ -28,6 +30,7 @@ class Lanes:
     tests: Sequence[str]
     install: Sequence[str]
     env: Mapping[str, str]
+    without: Sequence[str] = ()
 
     def prepare(self, session: nox.Session, name: str, pin: str, *more: str) -> Environment:
         """Build or reuse the environment called `name`, and add the project and `more` to it."""
@@ -35,7 +38,10 @@ class Lanes:
         environment = Environment(session, self.config, envdir / f"vllm-{name}")
         try:
             environment.ensure(parse_pin(pin, self.config))
-            environment.add_project([*self.install, *more], self.env)
+            # What a session asks for by name, as `npu` does for torch_npu, is never left out.
+            wanted = {canonicalize_name(re.split(r"[^\w.-]", package)[0]) for package in more}
+            without = [name for name in self.without if canonicalize_name(name) not in wanted]
+            environment.add_project([*self.install, *more], self.env, without)
         except CompatError as error:
             session.error(str(error))
         return environment
@@ -72,6 +78,7 @@ def lane_sessions(
     *,
     install: Sequence[str] = ("-e", "."),
     env: Mapping[str, str] | None = None,
+    without: Sequence[str] = (),
     sweep: Sequence[str] = SUPPORTED,
 ) -> Lanes:
     """Declare a session for each lane in `pyproject.toml`, and the opt-in `sweep` and `npu`.
@@ -80,6 +87,7 @@ def lane_sessions(
         tests: the suite's paths.
         install: arguments for `uv pip install` that add the project and its test tools.
         env: variables for installing the project and for running the suite.
+        without: packages that the project requires and that a lane must not install for it.
         sweep: the releases that `sweep` runs.
     """
     # nox shows every library's debug log, and this one holds URLs that may be signed.
@@ -88,9 +96,10 @@ def lane_sessions(
         # nox runs a noxfile from its own directory.
         config = load_config(Path("pyproject.toml"))
         _check_lanes(config)
+        _check_names(without)
     except CompatError as error:
         raise SystemExit(f"vllm-compat: {error}") from error
-    lanes = Lanes(config, [tests] if isinstance(tests, str) else tests, install, env or {})
+    lanes = Lanes(config, [tests] if isinstance(tests, str) else tests, install, env or {}, without)
     for name in config.lanes:
         _declare_lane(lanes, name)
 
@@ -134,6 +143,13 @@ def _check_lanes(config: Config) -> None:
     for variable, value in os.environ.items():
         if value and variable.startswith(override_variable("")) and variable not in known:
             raise CompatError(f"{variable} names no lane.{did_you_mean(variable, known)}")
+
+
+def _check_names(without: Sequence[str]) -> None:
+    if isinstance(without, str) or not all(re.fullmatch(r"\w[\w.-]*", name) for name in without):
+        raise CompatError(
+            f'Expected a list of package names, such as without=["torch-npu"], found {without!r}.'
+        )
 
 
 def _why_no_npu() -> str | None:
