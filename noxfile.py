@@ -21,7 +21,7 @@ sys.path.insert(0, str(Path(__file__).parent))
 from vllm_compat.testing import lane_sessions
 from vllm_compat.testing.environment import run_uv
 
-nox.options.sessions = ["lint", "tests", "release", "main", "routes", "reported"]
+nox.options.sessions = ["lint", "tests", "wheel", "release", "main", "routes", "reported"]
 nox.options.default_venv_backend = "uv"
 nox.options.reuse_venv = "yes"
 
@@ -50,6 +50,13 @@ def tests(session: nox.Session) -> None:
     # Only its source is read, so it needs neither torch nor CANN.
     install(session, "--no-deps", f"torch-npu=={lanes.config.torch}")
     session.run("pytest", *session.posargs or ["tests/runtime", "tests/lanes", "tests/tool"])
+
+
+@nox.session
+def wheel(session: nox.Session) -> None:
+    """Every command from a built wheel, outside the checkout. `-- -k ""` adds pip and git URLs."""
+    install(session, "-e", ".[cli,testing]")
+    session.run("pytest", "tests/install", *session.posargs or ["-k", "wheel and uv"])
 
 
 @nox.session

@@ -48,7 +48,12 @@ def fetch_release(
         with FileLock(folder / "lock"):
             return _recorded(record) or _download(version, settings, record, progress)
     except OSError as error:
-        raise CompatError(f"Cannot get vLLM {version} into {folder}: {error}.") from None
+        place = error.filename or folder
+        advice = " Set VLLM_COMPAT_CACHE to move the cache." * str(place).startswith(
+            str(cache_dir())
+        )
+        reason = f"{place}: {error.strerror or error}"
+        raise CompatError(f"Cannot get vLLM {version}. {reason}.{advice}") from None
     except CompatError as error:
         raise CompatError(f"Cannot get vLLM {version}. {error}") from None
 

@@ -84,7 +84,7 @@ class _Edit:
         self._path = path
         try:
             pieces = _pieces(path, before) ^ _pieces(path, after)
-        except SourceError:
+        except (SourceError, RecursionError):
             pieces = {("*", source.decode(errors="replace")) for source in (before, after)}
         self._text = "\n".join(text for _, text in pieces)
         self._names = {name for names, _ in pieces for name in names.split()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from ..._errors import CompatError
 from ...testing.secrets import redact
@@ -26,6 +26,11 @@ _COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # From Python 3.14, colour would add a quarter to the time of --help.
+        self.color = False
+
     def error(self, message: str) -> NoReturn:
         # It quotes the arguments, and a URL among them may hold a password.
         super().error(redact(message))

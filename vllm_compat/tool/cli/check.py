@@ -8,7 +8,15 @@ import sys
 from importlib import import_module
 
 from ..._errors import CompatError
-from .options import add_config_and_format, add_index_url, add_paths, add_repo, add_verbose, path
+from .options import (
+    add_config_and_format,
+    add_index_url,
+    add_paths,
+    add_repo,
+    add_verbose,
+    path,
+    ref,
+)
 from .reply import Reply
 
 
@@ -19,8 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument
     add_paths(parser)
-    add("--from", dest="old", metavar="REF", help="the vLLM that the plugin works on")
-    add("--to", dest="new", metavar="REF", help="the vLLM to move to; alone, the only one checked")
+    add("--from", dest="old", type=ref, metavar="REF", help="the vLLM that the plugin works on")
+    purpose = "the vLLM to move to; alone, the only one checked"
+    add("--to", dest="new", type=ref, metavar="REF", help=purpose)
     add_repo(parser, "a clone of vLLM, for REFs that are revisions")
     add_index_url(parser)
     add("--baseline", type=path, metavar="FILE", help="findings that are accepted for now")

@@ -15,6 +15,13 @@ def path(text: str) -> Path:
     return Path(text)
 
 
+def ref(text: str) -> str:
+    # As from a shell variable that is unset. A default in its place would check something else.
+    if not text.strip():
+        raise argparse.ArgumentTypeError("is empty")
+    return text
+
+
 def add_paths(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("paths", nargs="*", metavar="PATH", help="the plugin's files or folders")
 

@@ -105,7 +105,7 @@ class Causes:
                     copies += copied_lines.copies(
                         before, after, [*map(self._squeezed, sorted(importers))]
                     )
-            except SourceError:
+            except (SourceError, RecursionError):
                 # Whatever lasts is found by the search, which steps over such commits.
                 continue
         found = [

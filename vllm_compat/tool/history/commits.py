@@ -37,10 +37,10 @@ class History:
         self.start = CommitSnapshot(start, repository, start)
         self._end = end
         span = f"{start}..{end}"
-        listed = repository.git("rev-list", "--reverse", "--topo-order", "--format=%s", span)
-        lines = [*listed.split("\n"), ""] if listed else []
-        pairs = zip(lines[::2], lines[1::2], strict=False)
-        self.commits = [Commit(head.removeprefix("commit "), text) for head, text in pairs]
+        listed = repository.git("rev-list", "--reverse", "--topo-order", "--format=%H%x00%s", span)
+        # Git puts a line of its own above each.
+        lines = (line for line in listed.split("\n") if "\0" in line)
+        self.commits = [Commit(*line.split("\0", 1)) for line in lines]
         by_hash = {commit.hash: commit for commit in self.commits}
         first_parents = repository.git("rev-list", "--reverse", "--first-parent", span).split()
         self.mainline = [by_hash[commit] for commit in first_parents]

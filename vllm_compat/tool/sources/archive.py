@@ -71,7 +71,7 @@ def open_packed(label: str, key: str, get_archive: Callable[[], Path]) -> Snapsh
     """The cached pack called `key`, made from the archive if there is none."""
     pack = cache_dir() / "packs" / key
     # The cache is disposable: a pack that is missing or damaged is made again.
-    with contextlib.suppress(FileNotFoundError, ValueError):
+    with contextlib.suppress(OSError, ValueError):
         return PackedSnapshot(label, pack)
     write_atomically(pack, _pack(get_archive()))
     return PackedSnapshot(label, pack)

@@ -11,8 +11,6 @@ from collections.abc import Iterable, Iterator
 
 import stringzilla
 
-from ..._errors import CompatError
-
 # Small enough to stay in the processor's cache between being read and being searched.
 _CHUNK_BYTES = 512 << 10
 
@@ -28,10 +26,9 @@ class Corpus:
         try:
             self._fill(files)
         except OSError as error:
-            raise CompatError(
-                f"Cannot write to {tempfile.gettempdir()}: {error.strerror}. Set TMPDIR to use "
-                "another folder."
-            ) from error
+            # The file has no name, so say which disk is full.
+            error.filename = tempfile.gettempdir()
+            raise
 
     def _fill(self, files: Iterable[tuple[str, bytes]]) -> None:
         for path, content in files:
