@@ -34,7 +34,8 @@ def url(request, tmp_path_factory):
     shutil.copytree(ROOT / "vllm_compat", folder / "vllm_compat")
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, folder)
-    return f"git+{folder.as_uri()}@{commit(folder)}"
+    # Older versions of pip refuse a URL without a host.
+    return f"git+file://localhost{folder}@{commit(folder)}"
 
 
 @pytest.mark.parametrize("installer", ["uv", "pip"])

@@ -5,6 +5,9 @@ import json
 import pytest
 
 from tests.trees import write
+from vllm_compat.tool.findings import Finding, Outcome
+from vllm_compat.tool.report import markdown
+from vllm_compat.tool.report.report import Findings
 
 from .scenarios import BOTH, lay_out
 
@@ -132,3 +135,12 @@ def test_updating_a_baseline_loses_nothing(check, cli, tmp_path):
     write(tmp_path, {"plugin/a.py": "def ("})
     assert check(*update).status == 2
     assert (tmp_path / "baseline.json").read_text() == before
+
+
+def test_a_path_that_a_sentence_cites_is_no_markup():
+    detail = "`a_b()` is called in vllm/<b>`/__init__.py:3 and a_b.py:4"
+    finding = Finding("override-signature", "break", "a.py", 1, "a_b", "It changed", detail)
+
+    (block,) = markdown.blocks(Findings(Outcome([finding], [])), verbose=False)
+
+    assert block.endswith(r"`a_b()` is called in vllm/\<b>\`/\_\_init\_\_.py:3 and a_b.py:4.")
