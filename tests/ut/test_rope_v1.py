@@ -6,7 +6,7 @@ from vllm import SamplingParams
 from vllm import config as vllm_config
 from vllm.v1.core.sched.output import SchedulerOutput
 
-from vllm_compat import CompatError
+from vllm_compat import CompatError, vllm_has
 from vllm_compat.adapters import rope
 
 from .configs import kv_cache_config, make_config, model_config, model_dir
@@ -34,7 +34,8 @@ def runner_with_a_prompt(name, monkeypatch):
     from vllm.v1.core.sched.output import NewRequestData
     from vllm.v1.worker.gpu_model_runner import GPUModelRunner
 
-    monkeypatch.setattr(GPUModelRunner, "_init_device_properties", lambda self: None)
+    if vllm_has(f"{V1}.GPUModelRunner._init_device_properties"):
+        monkeypatch.setattr(GPUModelRunner, "_init_device_properties", lambda self: None)
     config = make_config(model_config(**MODELS[name][0]))
     runner = GPUModelRunner(config, CPU)
     runner.kv_cache_config = kv_cache_config(num_blocks=2)
