@@ -43,6 +43,27 @@ SCENARIOS = {
         Fx     return x.scale_of_each(x.rows)
         U+     return x.scales()  #> review lost-change replaced
     """,
+    "a change that may live on in another form": """
+        == vllm/envs.py
+        TABLE = {
+        Fx     "VLLM_FP8_PADDING": 1,
+            "VLLM_KEPT": 0,  #> review lost-change VLLM_FP8_PADDING
+            "VLLM_A": 0,
+            "VLLM_B": 0,
+            "VLLM_C": 0,
+            "VLLM_D": 0,
+        U+     "VLLM_USE_FP8_PADDING": 1,
+        }
+        == vllm/by_hand.py
+        def run(layer):
+        Fx     layer.shuffle_weights()
+            layer.load()  #> review lost-change shuffle_weights
+            layer.first()
+            layer.second()
+            layer.third()
+            layer.fourth()
+        H+     layer.permute()
+    """,
     "a constant, and an operator": """
         == vllm/tuning.py
         Fb BLOCK_SIZE = 512  #> silent lost-change 1024

@@ -15,6 +15,7 @@ _C_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(//.*|/\*[\s\S]*?\*/)')
 _HASH_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?!!).*")
 _TOKEN = re.compile(r"""\w+|[=!<>]=|[^\s,()"'\\]""")
 _IMPORTS = re.compile(r"(?m)^[ \t]*(?:from [\w.]+ import (?:\([^)]*\)|.*)|import \w.*)")
+_INCLUDES = re.compile(r"(?m)^[ \t]*#[ \t]*include\b.*")
 _EVERYWHERE = {*keyword.kwlist, "self"} - {"True", "False", "None", "not"}
 
 
@@ -56,10 +57,11 @@ def words(found: set[str]) -> set[str]:
 
 
 def _without_comments(path: str, source: bytes) -> str:
-    """Docstrings and imports go too. A name that lacks its import is a finding of its own."""
+    """Docstrings and imports go too. What lacks one fails loudly, or is a finding itself."""
     text = source.decode("utf-8-sig", errors="replace")
     if path.endswith(_C_SUFFIXES):
         text = _C_COMMENT.sub(lambda match: _blank(match[0]) if match[1] else match[0], text)
+        text = _INCLUDES.sub("", text)
     elif path.endswith((".py", ".pyi")):
         pieces, position = list[str](), 0
         for start, end in strings_and_comments(text, 0, len(text)):

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...findings import Finding, Severity
-from .code_lines import Code, Line, squeezed, tokens
+from .code_lines import Code, Line, squeezed, tokens, tokens_of
 from .diffs import FileDiff, Hunk
 from .merge import Merge
-from .verdicts import SMALL, Verdict, judge
+from .verdicts import SMALL, Surroundings, Verdict, judge, plain
 
 _PROSE = (".md", ".rst")
 # A line with fewer characters than this turns up anywhere by chance.
@@ -45,38 +45,37 @@ class Lost:
         ]
         if not met:
             return
-        read = self._merge.repository.blob
+        read, added = self._merge.repository.blob, merged.added_lines()
         base = Code(own.path, read(own.old_blob) if own.old_path else b"")
         fork = Code(own.path, read(own.new_blob))
         now = Code(own.path, read(merged.new_blob) if merged.new_path else b"")
-        added = merged.added_lines()
         brought = now.lines(added)
+        is_rewritten = self._is_rewritten_by_hand(merged, fork, now)
+        rest = Surroundings(set(tokens_of(brought)), self._added_words, is_rewritten)
         for hunk, theirs in met:
-            replaced = base.lines(n for each in theirs for n in each.old_lines)
-            dropped = fork.lines(
-                n for each in theirs for n in each.new_lines if n in hunk.old_lines
-            )
-            around = range(hunk.new_line - _NEARBY, hunk.new_lines.stop + _NEARBY)
-            kept = squeezed(brought), squeezed(replaced)
-            twins = {line.squeezed for line in now.lines(around)}
-            gone = [
-                line
-                for line in dropped
-                if line.squeezed not in twins and not any(line.squeezed in text for text in kept)
-            ]
             place = merged.path, max(1, min(hunk.new_line, now.length))
+            around = range(hunk.new_line - _NEARBY, hunk.new_lines.stop + _NEARBY)
+            replaced = base.lines(n for each in theirs for n in each.old_lines)
+            dropped = fork.lines(n for o in theirs for n in o.new_lines if n in hunk.old_lines)
+            gone = _not_among(dropped, [brought, replaced], twins=now.lines(around))
             if gone := self._not_moved(gone, merged):
                 in_its_place = now.lines(n for n in around if n in added)
-                if verdict := judge(gone, replaced, in_its_place, brought):
+                if verdict := judge(gone, replaced, in_its_place, rest):
                     finding = _finding(*self._weigh(own, fork, verdict), place, verdict.gone)
                     deleted = finding._replace(detail="The merge deletes the file")
                     yield finding if merged.new_path else deleted
-            elif back := _undone_removal(theirs, base, fork, now.lines(hunk.new_lines)):
+            elif back := _undone_removal(replaced, fork, now.lines(hunk.new_lines)):
                 # Among much that is new, or where the fork had rewritten it, it may be in order.
                 is_plain = not dropped and len(now.lines(hunk.new_lines)) <= len(back) + SMALL
-                is_plain = is_plain and not own.path.endswith(_PROSE)
-                severity: Severity = "silent" if is_plain else "review"
-                yield _finding(severity, "Code that the fork removed is back", place, back)
+                is_silent = is_plain and not own.path.endswith(_PROSE)
+                change = "Code that the fork removed is back"
+                yield _finding("silent" if is_silent else "review", change, place, back)
+
+    def _is_rewritten_by_hand(self, merged: FileDiff, fork: Code, now: Code) -> bool:
+        """Whether it has lines of neither parent's, other than the fork's formatted anew."""
+        not_upstreams = self._merge.from_upstream.by_new_path.get(merged.path)
+        lines = merged.added_lines().keys() & (not_upstreams.added_lines() if not_upstreams else ())
+        return any(line.squeezed not in fork.whole for line in now.lines(lines))
 
     def _not_moved(self, lines: list[Line], source: FileDiff) -> list[Line]:
         """Less those that the merge has added to another file."""
@@ -89,9 +88,17 @@ class Lost:
         return [line for line in lines if not any(line.squeezed in text for text in homes)]
 
     @cached_property
-    def _added_text(self) -> dict[str, str]:
+    def _added_tokens(self) -> dict[str, list[str]]:
         files = self._merge.from_fork.by_new_path
-        return {p: "".join(tokens("\n".join(f.added_lines().values()))) for p, f in files.items()}
+        return {path: tokens("\n".join(f.added_lines().values())) for path, f in files.items()}
+
+    @cached_property
+    def _added_text(self) -> dict[str, str]:
+        return {path: "".join(found) for path, found in self._added_tokens.items()}
+
+    @cached_property
+    def _added_words(self) -> set[str]:
+        return set(map(plain, set().union(*self._added_tokens.values())))
 
     def _weigh(self, own: FileDiff, code: Code, verdict: Verdict) -> tuple[Severity, str]:
         if verdict.is_lost:
@@ -107,7 +114,7 @@ class Lost:
             if not verdict.is_answered or taken <= max(SMALL, _UPSTREAMED_SHARE * len(work)):
                 severity: Severity = "review" if own.path.endswith(_PROSE) else "silent"
                 return severity, "A change of the fork's is gone"
-        return "review", "A change of the fork's is replaced"
+        return "review", "A change of the fork's is gone, or replaced"
 
 
 def _meet(own: Hunk, merged: Hunk) -> bool:
@@ -115,9 +122,15 @@ def _meet(own: Hunk, merged: Hunk) -> bool:
     return own.new_line <= merged.old_lines.stop and merged.old_line <= own.new_lines.stop
 
 
-def _undone_removal(own: list[Hunk], base: Code, fork: Code, added: list[Line]) -> list[Line]:
+def _not_among(lines: list[Line], others: list[list[Line]], twins: list[Line]) -> list[Line]:
+    """`others` may hold a line in any formatting. A twin is the same line, which stays nearby."""
+    texts, same = list(map(squeezed, others)), {twin.squeezed for twin in twins}
+    pairs = ((line, line.squeezed) for line in lines)
+    return [line for line, own in pairs if own not in same and not any(own in t for t in texts)]
+
+
+def _undone_removal(removed: list[Line], fork: Code, added: list[Line]) -> list[Line]:
     """The base's lines that the fork had neither kept nor moved, and that are there again."""
-    removed = base.lines(n for hunk in own for n in hunk.old_lines)
     again = squeezed(added)
     back = [line for line in removed if line.squeezed in again and line.squeezed not in fork.whole]
     return back if len(squeezed(back)) >= _DISTINCTIVE // 2 else []

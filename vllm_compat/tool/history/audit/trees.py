@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import TypeVar
 
 from ...._errors import CompatError
 from ....outline import Definition, Module, Opaque, Tree
@@ -16,6 +17,7 @@ from ...sources.snapshot import BlobSnapshot, is_a_model, module_name
 from .blobs import Blobs, python_files
 from .merge import Merge
 
+_Answer = TypeVar("_Answer")
 # Only such a folder can be part of a dotted name.
 _PLAIN_FOLDER = re.compile(r"[\w/ -]+")
 
@@ -68,6 +70,10 @@ class TreeSide(Side):
             module = self._read(module_name(path), path)
         self.plugin.module = module
         return module
+
+    def across_files(self, key: object, compute: Callable[[], _Answer]) -> _Answer:
+        """Here each file is a plugin of its own."""
+        return compute()
 
     def is_compared(self, module_name: str) -> bool:
         return module_name.partition(".")[0] in self._layout.packages

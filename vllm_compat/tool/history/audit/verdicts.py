@@ -1,16 +1,29 @@
-"""Whether lines of the fork's that are gone are lost, or only replaced."""
+"""Whether lines of the fork's that are gone are lost, or may live on in another form."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Set
 from typing import NamedTuple
 
+from ...rules._names import closest
 from .code_lines import Line, tokens_of, words
 
 SMALL = 3
 _LOST_SHARE = 0.5
+_RENAME_LIKENESS = 0.6
 _PLATFORM = re.compile(r"(?i)rocm|aiter|gfx|navi|fnuz|is_cuda|(?:^|_)hip")
+
+
+class Surroundings(NamedTuple):
+    """What else the merge does."""
+
+    # The tokens that it adds to this file, and the plain words that it adds to any.
+    in_the_file: Set[str]
+    anywhere: Set[str]
+    # Whether this file has lines that are neither parent's.
+    is_rewritten_by_hand: bool
 
 
 class Verdict(NamedTuple):
@@ -21,26 +34,32 @@ class Verdict(NamedTuple):
     is_answered: bool
 
 
-def judge(
-    gone: list[Line], replaced: list[Line], in_its_place: list[Line], brought: list[Line]
-) -> Verdict | None:
-    """By the tokens that the fork added: a line may be rewritten and still have them all.
+def plain(word: str) -> str:
+    return word.strip("_").lower()
 
-    `replaced` is the base's code there, and `brought` all that the merge adds to the file.
-    """
+
+def judge(
+    gone: list[Line], replaced: list[Line], in_its_place: list[Line], around: Surroundings
+) -> Verdict | None:
+    """By the tokens that the fork added to `replaced`: a rewritten line may have them all."""
     own, base, now = (Counter(tokens_of(lines)) for lines in (gone, replaced, in_its_place))
     novel = words(set(own - base)) or set(own - base)
     missing = novel - now.keys()
     if not missing:
         return None
-    nowhere = missing.difference(tokens_of(brought))
+    nowhere = missing - around.in_the_file
     gone = sorted(gone, key=lambda line: (nowhere or missing).isdisjoint(line.tokens))
-    # New code in its place may do the same in other words, unless what is missing rules that out.
+    new_names = words(set(around.in_the_file)).difference(base, own)
+    unnamed = {word for word in missing if not closest(word, new_names, _RENAME_LIKENESS)}
+    if any(map(_PLATFORM.search, unnamed & nowhere)) and not any(map(_PLATFORM.search, now)):
+        return Verdict(gone, is_lost=True, is_answered=False)
+
+    # A name that turns up among the merge's new lines may be the same code's, elsewhere.
+    is_traceless = any(not w.isidentifier() or plain(w) not in around.anywhere for w in unnamed)
     is_answered = bool(words(set(now)).difference(base, own))
     is_small = len(in_its_place) <= SMALL and len(missing) >= _LOST_SHARE * len(novel)
     only_adds = not words(set(base - own))
     sets_a_value = any(token[0].isdigit() or token in {"True", "False"} for token in missing)
-    is_plain = is_small and bool(nowhere) and (only_adds or sets_a_value)
-    is_for_rocm = any(map(_PLATFORM.search, missing)) and not any(map(_PLATFORM.search, now))
-    is_answered = is_answered and not is_for_rocm
-    return Verdict(gone, not is_answered or is_plain, is_answered)
+    is_plain = not is_answered or (is_small and bool(nowhere) and (only_adds or sets_a_value))
+    is_lost = is_traceless and is_plain and not around.is_rewritten_by_hand
+    return Verdict(gone, is_lost, is_answered)
