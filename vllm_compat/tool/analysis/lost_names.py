@@ -64,7 +64,11 @@ def _classes_that_had(side: Side, name: str) -> list[Class]:
         paths = () if new.snapshot.has_word(name) else old.names_left[name]
         holders = filter(None, (search.module_at(old, path) for path in paths))
         memo[key] = list(search.classes_with(holders, name))
-    own = search.classes_with(side.plugin.containing(name), name) if memo[key] else ()
-    if not all(map(side.builds_on_vllm, own)):
+
+    def is_the_plugins_too() -> bool:
+        own = search.classes_with(side.plugin.containing(name), name)
+        return not all(map(side.builds_on_vllm, own))
+
+    if not memo[key] or side.across_files(key, is_the_plugins_too):
         return []
     return [here for here in map(side.counterpart, memo[key]) if isinstance(here, Class)]

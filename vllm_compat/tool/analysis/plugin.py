@@ -45,13 +45,13 @@ class Plugin:
         self.names_read: set[tuple[str, str]] = set()
         self.words_searched: set[str] = set()
         self._containing: dict[str, list[PluginModule]] = {}
-        self._in_a_test = False
+        self.is_in_a_test = False
         self._files_started = 0
         self._last_read: dict[str, int] = {}
         self._local: dict[ast.AST, Class | Function] = {}
 
     def start_file(self, module: PluginModule) -> None:
-        self._in_a_test = module.is_test
+        self.is_in_a_test = module.is_test
         self._files_started += 1
         self._last_read.update((path, self._files_started) for path, _ in self.names_read)
         self.names_read, self.words_searched = set(), set()
@@ -71,13 +71,13 @@ class Plugin:
         self.words_searched.add(word)
         if word not in self._containing:
             self._containing[word] = self._search(word)
-        return [m for m in self._containing[word] if self._in_a_test or not m.is_test]
+        return [m for m in self._containing[word] if self.is_in_a_test or not m.is_test]
 
     def deriving_from(self, name: str) -> list[PluginModule]:
         """The files that may have a class with a base of that name. This parses none."""
         self.words_searched.add(name)
         modules = self._by_base.get(name.encode(), ())
-        return [module for module in modules if self._in_a_test or not module.is_test]
+        return [module for module in modules if self.is_in_a_test or not module.is_test]
 
     @cached_property
     def _by_base(self) -> dict[bytes, list[PluginModule]]:

@@ -92,7 +92,16 @@ def may_be(side: Side, receiver: Value, cls: Class) -> bool | None:
 
 def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
     """Whether the plugin sets `name` on that module or class itself, or on a base of it."""
-    homes = side.mro(owner) if isinstance(owner, Class) else [owner]
+    patched = side.across_files(("patched", name), lambda: _patched(side, name))
+    homes = side.classes(owner) if isinstance(owner, Class) else [owner]
+    return any(_address(home) in patched for home in homes)
+
+
+def _address(home: Module | Class) -> tuple[str, int]:
+    return (home.path, 0) if isinstance(home, Module) else (home.module.path, home.line)
+
+
+def _patched(side: Side, name: str) -> set[tuple[str, int]]:
     # Not on `self`, which is most writes and never a patch.
     pattern = rf"""{name}(?:(?<=\.{name})(?<!self\.{name})\s*=(?!=)|["']\s*,)"""
     # A constructor is in nearly every file, and is hardly ever patched.
@@ -101,7 +110,8 @@ def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
     found = (
         mention for mention in _matching(modules, name, pattern, "setattr") if mention.is_written
     )
-    return any(atom in homes for write in found for atom in write.receiver(side))
+    receivers = (atom for write in found for atom in write.receiver(side))
+    return {_address(atom) for atom in receivers if isinstance(atom, (Module, Class))}
 
 
 def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) -> Class | None:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 import functools
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar, cast
 
 from ...outline import Class, Definition, Function, Module, Opaque, Tree, Variable
 from ...outline.definitions import Binding, Named
@@ -21,6 +21,7 @@ _BUILT = re.compile(
     r"vllm\.(?:\w*_C\w*|_version|_rust_\w+|cumem_allocator|spinloop|triton_kernels"
     r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
 )
+_Answer = TypeVar("_Answer")
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
 _MAX_PARSED_CHARACTERS = 700_000
 # By path and content.
@@ -51,9 +52,37 @@ class Side(Tree):
         """Forget what came from the plugin, so that the next file's reads of it are all noted."""
         self._plugin_memo.clear()
         self.local_bases.clear()
+        self._forget_orders()
+
+    def _forget_orders(self) -> None:
         for cls in self._plugin_classes:
             self._mros.pop(cls, None)
         self._plugin_classes.clear()
+
+    def across_files(self, key: object, compute: Callable[[], _Answer]) -> _Answer:
+        """For a question to the whole plugin, whose answer holds nothing of the plugin's.
+
+        What it read is kept with it, and counts as read by each file that asks.
+        """
+        plugin = self.plugin
+        key = ("across files", key, plugin.is_in_a_test)
+        if key not in self.vllm_memo:
+            sides = [side for side in (self, self.other) if side]
+            outer = plugin.names_read, plugin.words_searched, [s._plugin_memo for s in sides]
+            plugin.names_read, plugin.words_searched = set(), set()
+            for side in sides:
+                side._plugin_memo = {}
+                side._forget_orders()
+            try:
+                self.vllm_memo[key] = compute(), plugin.names_read, plugin.words_searched
+            finally:
+                plugin.names_read, plugin.words_searched, memos = outer
+                for side, memo in zip(sides, memos, strict=True):
+                    side._plugin_memo = memo
+        answer, names, words = self.vllm_memo[key]
+        plugin.names_read |= names
+        plugin.words_searched |= words
+        return cast(_Answer, answer)
 
     def forget_bodies(self) -> None:
         """Only once there are many: neighbouring files ask for the same ones again."""
