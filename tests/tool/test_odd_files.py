@@ -139,15 +139,19 @@ def test_a_baseline_keeps_its_link_and_mode(cli, tmp_path):
     assert ("import-gone" in real.read_text(), real.stat().st_mode & 0o777) == (True, 0o640)
 
 
-def test_a_cache_that_cannot_be_written(cli, tmp_path, index, monkeypatch):
+def test_a_cache_that_cannot_be_written(cli, tmp_path, monkeypatch, request):
     # Not even root can make a folder inside a file.
-    monkeypatch.setenv("VLLM_COMPAT_CACHE", str(tmp_path / "pyproject.toml/cache"))
+    unwritable = str(tmp_path / "pyproject.toml/cache")
+    monkeypatch.setenv("VLLM_COMPAT_CACHE", unwritable)
+    for command in ("prune", "audit", "batches", "contains", "pin"):
+        assert_usual(command, *cli(*arguments(command)))
 
+    # Only now: `audit` forks, and the index has a thread.
+    request.getfixturevalue("index")
+    monkeypatch.setenv("VLLM_COMPAT_CACHE", unwritable)
     for args in (("check",), arguments("steps"), ("check", "--to", "0.29.0")):
         status, _, err = cli(*args)
         assert (status, "VLLM_COMPAT_CACHE" in err) == (2, True), err
-    for command in ("prune", "audit", "batches", "contains", "pin"):
-        assert_usual(command, *cli(*arguments(command)))
 
 
 @pytest.mark.parametrize(
