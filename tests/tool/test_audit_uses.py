@@ -180,6 +180,8 @@ SCENARIOS = {
         def tie(embedding: Embedding, param):
         U+     getattr(param, "loader", default_loader)(param, 1, "k")
         F+     return embedding.weight
+        F+ def read(extra: dict | Embedding):
+        F+     return (extra or {}).get("x")
     """,
     "undefined names": """
         == vllm/config.py

@@ -14,6 +14,7 @@ from .side import Side, is_upstream
 from .uses import Access, MemberUse
 from .values import (
     ANY,
+    UNKNOWN,
     UNSURE,
     BuiltinMethod,
     Const,
@@ -94,6 +95,7 @@ def use(
             node, line, evaluator.setting, best.owner, name, access, best.found, best.receiver
         )
         member.written, member.statement = written, evaluator.statement
+        member.may_be_another = UNKNOWN in receiver
         fails = not best.found and access not in {"write", "probe"}
         evaluator.report(member, "AttributeError", fails=fails)
         if (

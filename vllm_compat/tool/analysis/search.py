@@ -120,6 +120,16 @@ def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) 
     return next((other for other in others if other.node.bases and cls in side.mro(other)), None)
 
 
+def plugin_heir_with(side: Side, cls: Class, name: str) -> str | None:
+    """The same for one of vLLM's classes, among the plugin's. It gives that class's name."""
+
+    def search() -> str | None:
+        heir = subclass_with(side, side.plugin.containing(name), cls, name)
+        return heir.name if heir else None
+
+    return side.across_files(("heir", cls, name), search)
+
+
 def classes_with(modules: Iterable[Module], name: str) -> Iterator[Class]:
     may_define = re.compile(
         rf"{name}(?<!\w{name})(?:(?<=def {name})|(?<=class {name})|\s*(?::|=(?!=)))"

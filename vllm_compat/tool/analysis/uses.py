@@ -61,6 +61,8 @@ class MemberUse(Use):
     written: Value = ()
     # The statement that it is part of.
     statement: ast.stmt | None = None
+    # The receiver may also be of a type that we do not read, as in `dict | SupportsHash`.
+    may_be_another: bool = False
 
 
 @dataclass(slots=True)

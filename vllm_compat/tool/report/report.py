@@ -24,6 +24,7 @@ _ADAPTERS = {
     r"|kv_connector_block_state|has_sync_kv_loads|ec_manager_metadata|num_common_prefix_blocks"
     r"|scheduled_encoder_input_stats)",
     "rope": r"ModelConfig\.(uses_xdrope|mrope_num_dims)|\.(draft_)?uses_xdrope_dim"
+    r"|\.xdrope_positions\b"
     r"|RopeState\b(?!\.init)|NewRequestData\.from_request",
     "offload": r"kv_offload\..*(Spec|Region)\.(num_(blocks|chunks)|kv_bytes_per_block"
     r"|create_next_|create_worker)",

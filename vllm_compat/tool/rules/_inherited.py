@@ -21,6 +21,10 @@ def is_replaced(side: Side, cls: Class, method: Function) -> bool:
 
 def is_replaced_everywhere(side: Side, method: Function) -> bool:
     """Whether the plugin subclasses the method's class, and each such subclass replaces it."""
+    return side.across_files(("replaced", method), lambda: _is_replaced_everywhere(side, method))
+
+
+def _is_replaced_everywhere(side: Side, method: Function) -> bool:
     owner = method.owner
     if owner and _is_another_worker(side, owner):
         return True

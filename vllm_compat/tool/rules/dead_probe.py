@@ -37,7 +37,9 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         if is_upstream(owner):
             heirs = [m for m in search.upstream_modules(new, name) if owner.name in m.text]
             # Asking is how code tells the subclasses that have it from those that do not.
-            if search.subclass_with(new, [*new.plugin.containing(name), *heirs], owner, name):
+            if search.plugin_heir_with(new, owner, name) or search.subclass_with(
+                new, heirs, owner, name
+            ):
                 return
     if _has_two_arms(use):
         severity = "review"

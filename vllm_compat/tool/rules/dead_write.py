@@ -49,10 +49,8 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         new, search.reads(new.plugin.containing(name), name), cls
     ):
         return
-    if is_upstream(cls) and (
-        heir := search.subclass_with(new, new.plugin.containing(name), cls, name)
-    ):
-        detail = f"It works where this is the plugin's `{heir.name}`"
+    if is_upstream(cls) and (heir := search.plugin_heir_with(new, cls, name)):
+        detail = f"It works where this is the plugin's `{heir}`"
         yield comparison.finding(use, "review", symbol, f"`{label}` is gone", detail, hint)
         return
     near = was[0].module.path if isinstance(was[0], Named) else ""

@@ -33,7 +33,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(owner, Class) and may_inherit(new, owner, name, surely=True):
         return
     was = _old_definitions(use, comparison)
-    if not was and comparison.ran_before(use):
+    if not was and (use.may_be_another or comparison.ran_before(use)):
         return
     if search.plugin_patches(new, owner, name):
         return
@@ -124,10 +124,8 @@ def _judge(
     if use.found:
         return "break", "The plugin sets it only on some paths"
     may_be_a_subclass = is_upstream(cls) and isinstance(use.receiver, (Instance, Subclass))
-    if may_be_a_subclass and (
-        heir := search.subclass_with(new, new.plugin.containing(name), cls, name)
-    ):
-        return ("review", f"It works where this is the plugin's `{heir.name}`") if had_it else None
+    if may_be_a_subclass and (heir := search.plugin_heir_with(new, cls, name)):
+        return ("review", f"It works where this is the plugin's `{heir}`") if had_it else None
     doubt = _doubt(use, cls, comparison, had_it=had_it)
     if doubt:
         return ("review", doubt) if had_it else None

@@ -55,7 +55,10 @@ def judge(
         return Verdict(gone, is_lost=True, is_answered=False)
 
     # A name that turns up among the merge's new lines may be the same code's, elsewhere.
-    is_traceless = any(not w.isidentifier() or plain(w) not in around.anywhere for w in unnamed)
+    is_traceless = any(
+        plain(word) not in around.anywhere if word.isidentifier() else word in nowhere
+        for word in unnamed
+    )
     is_answered = bool(words(set(now)).difference(base, own))
     is_small = len(in_its_place) <= SMALL and len(missing) >= _LOST_SHARE * len(novel)
     only_adds = not words(set(base - own))
