@@ -50,6 +50,11 @@ _PAIRS = {
         "model.mrope_num_dims if since('0.30.0')"
         " else 3 if model.uses_mrope else model.uses_xdrope_dim",
     ),
+    "rope.runner_positions": (
+        "rope.runner_positions(runner)",
+        "runner.mrope_positions if runner.uses_mrope"
+        " else runner.xdrope_positions if not since('0.30.0') and runner.uses_xdrope_dim else None",
+    ),
     "rope.new_request_data": (
         "rope.new_request_data(theirs, request, blocks)",
         """
@@ -190,6 +195,7 @@ def comparisons() -> Iterator[tuple[str, str, str, dict[str, Any]]]:
         "hand_offs": hand_offs,
         "block_ids": block_ids,
         "model": SimpleNamespace(mrope_num_dims=0, uses_mrope=False, uses_xdrope_dim=0),
+        "runner": SimpleNamespace(uses_mrope=False, uses_xdrope_dim=0),
         "request": schedulers.make_request("a", list(range(20))),
         "blocks": ([1, 2],),
         "New": sched_output.NewRequestData,
@@ -203,4 +209,5 @@ def comparisons() -> Iterator[tuple[str, str, str, dict[str, Any]]]:
         "fused_moe": fused_moe,
     }
     for what, (ours, by_hand) in _PAIRS.items():
-        yield what, ours, by_hand, names
+        if "runner" not in what or not since("0.34.0"):
+            yield what, ours, by_hand, names
