@@ -1,7 +1,7 @@
 # /// script
 # dependencies = [
 #     "filelock>=3.12",
-#     "nox>=2025.11.12",
+#     "nox>=2026.7.11",
 #     "platformdirs>=4",
 #     "pypi-simple>=1.6",
 #     "pytest>=8.4",
