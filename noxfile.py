@@ -82,7 +82,7 @@ def registry(session: nox.Session) -> None:
 
 @nox.session(default=False)
 def benchmark_tool(session: nox.Session) -> None:
-    """Run benchmarks/check.py or history.py: `nox -s benchmark_tool -- check --help`."""
+    """Run a module of benchmarks/: `nox -s benchmark_tool -- check --help`."""
     install(session, "--compile-bytecode", "--reinstall", ".[cli]", "psutil", "ty")
     name, *args = session.posargs or ["check", "--help"]
     session.run("python", "-m", f"benchmarks.{name}", *args)

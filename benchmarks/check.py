@@ -9,7 +9,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from .timing import peak_megabytes, seconds
+from .timing import seconds, seconds_and_megabytes
 
 
 def main() -> None:
@@ -50,9 +50,10 @@ def _compare(plugin: Path, root: Path, environment: Path, runs: int) -> None:
     peer, cold, rerun = map(statistics.median, zip(*rounds, strict=True))
     slowest = max(times[2] for times in rounds)
     shutil.rmtree(root / "cache")
+    own_peak, *peaks = (seconds_and_megabytes(command)[1] for command in (ours, *theirs))
     print(f"{plugin.name}, {len(list(plugin.rglob('*.py')))} files")
-    print(f"  ty, twice    {peer:6.2f} s  {max(map(peak_megabytes, theirs)):4.0f} MB")
-    print(f"  empty cache  {cold:6.2f} s  {peak_megabytes(ours):4.0f} MB  {peer / cold:.2f}x")
+    print(f"  ty, twice    {peer:6.2f} s  {max(peaks):4.0f} MB")
+    print(f"  empty cache  {cold:6.2f} s  {own_peak:4.0f} MB  {peer / cold:.2f}x")
     print(f"  one edit     {rerun:6.2f} s  {peer / rerun:.1f}x; the slowest took {slowest:.2f} s")
 
 

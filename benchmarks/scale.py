@@ -10,7 +10,12 @@ import tempfile
 from pathlib import Path
 
 from .inputs import extract_package
-from .timing import peak_megabytes, process_seconds
+from .timing import process_seconds, seconds_and_megabytes
+
+_PARSE_ALL = (
+    "import ast, gc, pathlib; gc.disable()\n"
+    "for path in pathlib.Path('plugin').rglob('*.py'): ast.parse(path.read_bytes())"
+)
 
 
 def lay_out(plugin: Path, copies: int) -> int:
@@ -42,21 +47,21 @@ def main() -> None:
     span = ["plugin", f"--repo={repo}", f"--from={args.old}", f"--to={args.new}"]
     commands = {
         "check": ["vllm-compat", "check", "plugin", "--from=old", "--to=new"],
+        "check --repo": ["vllm-compat", "check", *span],
         "steps": ["vllm-compat", "steps", *span],
         "prune": ["vllm-compat", "prune", "plugin", f"--oldest={args.oldest}"],
+        "parse all": [sys.executable, "-c", _PARSE_ALL],
     }
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["VLLM_COMPAT_CACHE"] = "cache"
         for side, commit in (("old", args.old), ("new", args.new)):
             extract_package(repo, commit, Path(side))
-        for name, command in commands.items():
-            for copies in (0, 1, 10):
+        for copies in (0, 1, 10):
+            for name, command in commands.items():
                 count = lay_out(plugin, copies)
-                (seconds,) = process_seconds([command], 1, succeeds=(0, 1))
-                lay_out(plugin, copies)
-                megabytes = peak_megabytes(command)
-                print(f"{name} {count:5} files {seconds:7.2f} s {megabytes:5.0f} MB", flush=True)
+                seconds, megabytes = seconds_and_megabytes(command)
+                print(f"{name:13}{count:5} files {seconds:7.2f} s {megabytes:5.0f} MB", flush=True)
 
     names = ("", "check", "steps", "prune", "audit", "batches", "contains", "pin", "info")
     helps = [["vllm-compat", *name.split(), "--help"] for name in names]

@@ -45,15 +45,20 @@ def process_seconds(
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
-def peak_megabytes(command: _Command) -> float:
-    """Of the process and its workers together, with each page that they share counted once."""
+def seconds_and_megabytes(command: _Command) -> tuple[float, float]:
+    """The peak of the process and its workers together, with each shared page counted once."""
     # Late: the lanes, which run the other benchmarks, do not have it.
     import psutil
 
-    process, peak = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL), 0
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             family = (process, *process.children(recursive=True))
             peak = max(peak, sum(member.memory_full_info().pss for member in family))
-        time.sleep(0.03)
-    return peak / 1e6
+        # Looking costs time too, so a long run is looked at less often.
+        with contextlib.suppress(psutil.TimeoutExpired):
+            process.wait(min(0.5, 0.03 + (time.perf_counter() - start) / 50))
+    if process.returncode not in {0, 1}:
+        raise SystemExit(f"{command} exited with {process.returncode}")
+    return time.perf_counter() - start, peak / 1e6

@@ -154,6 +154,27 @@ def test_files_as_users_save_them(cli, tmp_path, saved):
     assert result.sites == [("vllm/rocm.py", saved.count(b"\n") + 1, "import-gone")]
 
 
+def test_a_file_of_the_forks_that_cannot_be_read_is_never_clean(cli, tmp_path):
+    make_merge(tmp_path / "fork", DANGLING + "    F+ this is newer syntax\n")
+
+    result = cli("audit", "--repo=fork")
+
+    assert result.status == 2
+    assert "vllm/rocm.py was not checked. Cannot parse vllm/rocm.py:2" in result.err
+
+
+def test_a_file_with_bare_carriage_returns(cli, tmp_path):
+    trees, _ = trees_of(DANGLING)
+    for tree in "FM":
+        trees[tree]["vllm/rocm.py"] = b"from vllm import utils\rdef f():\r    utils.is_navi()\r"
+    start_merge(tmp_path / "fork", trees)
+    git(tmp_path / "fork", "add", "--all")
+
+    assert cli("audit", "--repo=fork", "--format=json").sites == [
+        ("vllm/rocm.py", 3, "member-gone")
+    ]
+
+
 def test_the_forks_text_stays_text(cli, tmp_path):
     trees, _ = trees_of("== a.txt\nkept\nFx `<img src=x>` | ::error::\x1b[2J@all\n")
     name = "é `x` <b>\n::warning::.txt"

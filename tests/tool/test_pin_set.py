@@ -87,6 +87,21 @@ def test_a_commit_keeps_its_length_and_its_pin_file(move, tmp_path):
     }
 
 
+def test_a_pin_file_keeps_its_v(move, tmp_path):
+    project(tmp_path, {"release.tag": "v0.28.0\n"}, {"release": "release.tag"})
+
+    assert move("release", "0.29.0").status == 0
+    assert (tmp_path / "release.tag").read_text() == "v0.29.0\n"
+
+
+def test_a_branch_stands_for_its_commit(move, tmp_path, history):
+    project(tmp_path, lanes={"main": A})
+
+    assert move("main", "HEAD", "--repo", history.path).json["to"] == git(
+        history.path, "rev-parse", "HEAD"
+    )
+
+
 def test_a_short_commit_is_written_in_full_and_a_forks_url_stays(move, tmp_path, history):
     project(tmp_path, lanes={"main": f"git+https://me:hunter2@fork.invalid/vllm.git@{A}"})
 

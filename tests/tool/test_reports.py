@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.trees import write
+from vllm_compat.tool import suppression
 from vllm_compat.tool.findings import Finding, Outcome
 from vllm_compat.tool.report import markdown
 from vllm_compat.tool.report.report import Findings
@@ -123,6 +124,16 @@ def test_a_stored_baseline_opens(check, tmp_path):
     write(tmp_path, {"baseline.json": text.encode("utf-8-sig")})
 
     assert "The baseline holds 2 more." in check("--baseline", "baseline.json").out
+
+
+@pytest.mark.parametrize(("stored", "shown"), [("break", 0), ("review", 1)])
+def test_a_baseline_covers_a_finding_that_is_milder_now(tmp_path, stored, shown):
+    finding = Finding(
+        "call-mismatch", "silent", str(tmp_path / "a.py"), 1, "vllm.f.x", "It changed"
+    )
+    suppression.write_baseline([finding._replace(severity=stored)], [], tmp_path / "baseline.json")
+
+    assert len(suppression.not_in_baseline([finding], tmp_path / "baseline.json")) == shown
 
 
 def test_updating_a_baseline_loses_nothing(check, cli, tmp_path):

@@ -14,11 +14,12 @@ from ..outline.skeleton import decode, strings_and_comments
 from ..testing.cache import write_atomically
 from ..testing.config import read_text
 from .edits.files import Edit, rewrite_all
-from .findings import Finding
+from .findings import SEVERITIES, Finding
 from .sources.plugin_files import PluginFile
 
 _COMMENT = re.compile(r"#\s*vllm-compat:\s*ignore\b(?:\[([\w\s,-]*)\])?(?!\[)")
 _FORMAT = 1
+_RANK: dict[str, int] = {severity: rank for rank, severity in enumerate(SEVERITIES)}
 _Key = tuple[str, str, str, str]
 _FIELDS = ("path", "rule", "severity", "symbol")
 
@@ -70,7 +71,14 @@ def not_in_baseline(findings: Sequence[Finding], baseline: Path) -> list[Finding
     """Where a file has more of a finding than was accepted, any may be new, so all are shown."""
     accepted = _read(baseline)
     found = Counter(_key(finding, baseline) for finding in findings)
-    return [f for f in findings if found[_key(f, baseline)] > accepted[_key(f, baseline)]]
+
+    def is_accepted(key: _Key) -> bool:
+        """What was accepted as worse, and is no longer found so, covers its milder form."""
+        path, rule, severity, symbol = key
+        worse = [(path, rule, each, symbol) for each in SEVERITIES[: _RANK[severity]]]
+        return found[key] <= accepted[key] + sum(max(0, accepted[k] - found[k]) for k in worse)
+
+    return [finding for finding in findings if not is_accepted(_key(finding, baseline))]
 
 
 def write_baseline(findings: Sequence[Finding], checked: Sequence[str], baseline: Path) -> None:

@@ -56,6 +56,8 @@ def run(args: argparse.Namespace) -> Reply:
         )
 
     def default(key: str, lane: str) -> str | None:
+        if defaults.get(key) == "":
+            raise CompatError(f"{config.path} has an empty {key!r}. Name a vLLM, or leave it out.")
         return defaults.get(key) or (lane if lane in config.lanes else None)
 
     new_ref = args.new or default("to", "main")

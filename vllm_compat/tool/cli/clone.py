@@ -23,7 +23,7 @@ class Clone:
         self.repository = Repository(path or Path.cwd())
 
     @cached_property
-    def _refs(self) -> Refs:
+    def refs(self) -> Refs:
         # Late: most runs name no lane and no folder, and this is a tenth of their time.
         from ..sources.refs import Refs
 
@@ -31,7 +31,7 @@ class Clone:
 
     def commit_of(self, ref: str) -> str:
         if ref in self._config.lanes:
-            if found := self._refs.commit_of(ref):
+            if found := self.refs.commit_of(ref):
                 return found
             pin = pins.parse_pin(self._config.pin_text(ref), self._config)
             branch = f" (the branch is heads/{ref})" * bool(self.repository.commit(f"heads/{ref}"))
@@ -40,7 +40,7 @@ class Clone:
             ref.endswith(pins.ARCHIVE_SUFFIXES) and os.path.isfile(ref)
         )
         if ref == "installed" or (is_on_disk and not self.repository.commit(ref)):
-            build = self._refs.open(ref, Path.cwd()).build
+            build = self.refs.open(ref, Path.cwd()).build
             if build is None:
                 raise CompatError(f"{ref!r} has no version, so its commit is not known.")
             ref = build.commit or build.version

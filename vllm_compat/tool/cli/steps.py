@@ -33,35 +33,23 @@ def run(args: argparse.Namespace) -> Reply:
     from ..history.lanes import Lanes
     from ..history.steps import cut
     from ..report.steps import StepsReport
-    from ..sources.refs import Refs
     from ..sources.repository import CommitSnapshot
+    from .clone import Clone
     from .settings import Settings
 
     settings = Settings(args)
     config = settings.config
     plugin = settings.plugin_files()
-    refs = Refs(config, settings.path("repo"), None)
-    repository = refs.repository
-    if repository is None:
+    if not (repo := settings.path("repo")):
         raise CompatError("Name a clone of vLLM with --repo.")
-
-    def commit(ref: str) -> str:
-        if found := refs.commit_of(ref):
-            return found
-        advice = (
-            "It is a shallow clone: run `git fetch --unshallow`"
-            if repository.is_shallow
-            else "Run `git fetch --tags`"
-        )
-        raise CompatError(f"{repository.path} has no commit for {ref!r}. {advice} there.")
-
-    start, end = commit(args.old), commit(args.new)
+    clone = Clone(config, repo)
+    repository, start, end = clone.repository, clone.commit_of(args.old), clone.commit_of(args.new)
     require_a_range(repository, start, end)
     history = History(repository, start, end)
     outcome = check(history.start, CommitSnapshot(end, repository, end), plugin)
     steps = cut(history, Causes(history, plugin.files).of_everything(outcome.findings))
     lanes = Lanes(
-        repository, {lane: refs.commit_of(lane) for lane in config.lanes if lane != "main"}
+        repository, {lane: clone.refs.commit_of(lane) for lane in config.lanes if lane != "main"}
     )
     report = StepsReport(history, steps, lanes, outcome.incomplete, args.verbose)
     return Reply(report.render(args.format), outcome.exit_status, outcome.incomplete)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from ..._errors import CompatError
+from ...testing.pins import release_number
 from ..edits import pins as moving
 from ..edits.files import rewrite_all
 from ..report.pins import PinReport, unified_diff
@@ -76,7 +78,7 @@ def verify_all(pins: Sequence[Pin], upstream: Upstream, *, offline: bool) -> Pin
 
 def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> PinReport:
     outcome = Outcome()
-    new = moving.successor(pin, text)
+    new = moving.successor(pin, _as_a_pin(pin, text, upstream))
     with progress("Reading the files", None):
         survey = Survey(pin, moving.rules_for(pin, options.entries) if options.entries else None)
     site = survey.site(outcome)
@@ -113,6 +115,17 @@ def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> P
         f"{verb} {counted(len(moves), 'place')} in {counted(len(edits), 'file')}.",
         unified_diff(edits) if options.only_show else b"",
     )
+
+
+def _as_a_pin(pin: Pin, text: str, upstream: Upstream) -> str:
+    """For a lane, a branch stands for its commit, and a release keeps the `v` of the old one."""
+    old = pin.value
+    if not isinstance(old, LaneValue):
+        return text
+    if release := release_number(text):
+        return f"v{release}" if old.release and old.text.startswith("v") else text
+    is_a_path = os.path.exists(pin.project.config.root / text.replace("\0", "?"))
+    return (upstream.has_clone and not is_a_path and upstream.repository.commit(text)) or text
 
 
 def _looked_up(new: LaneValue, upstream: Upstream, options: SetOptions, site: Site) -> LaneValue:

@@ -56,7 +56,9 @@ def audit(
         for path, (_, fork, upstream, merged) in merge.missing.items()
         if merged and (path.endswith(".py") or merged not in (fork, upstream))
     ]
-    for outcome in Dangling(merge, sides).among(suspects.by_path):
-        findings += outcome.findings
-        incomplete += outcome.incomplete
+    broken = {f.path for f in findings if f.rule in {"syntax-error", "conflict-marker"}}
+    for judged in Dangling(merge, sides).among(suspects.by_path):
+        findings += judged.findings
+        unchecked = (pair for pair in judged.unchecked.items() if pair[0] not in broken)
+        incomplete += [f"{path} was not checked. {reason}" for path, reason in unchecked]
     return summary, Outcome(worst_first(findings), sorted(incomplete))

@@ -5,17 +5,17 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from ...._errors import CompatError
 from ....outline import Class, Module
-from ....outline.skeleton import SourceError
 from ....outline.syntax import last_name
 from ...analysis.comparison import Comparison
 from ...analysis.mentions import function_at, lines_with
 from ...analysis.side import Side
 from ...analysis.uses import CallUse, ClassUse, ImportUse, MemberUse, MethodUse, StringUse, Use
 from ...analysis.values import Super
-from ...findings import Finding, Outcome
+from ...findings import Finding
 from ...rules import judge
 from ...workers import in_batches
 from .merge import Merge
@@ -31,26 +31,29 @@ _RULES = (
 _RULES_WITH_A_PARENT = ("import-gone", "member-gone", "dotted-name-gone", "dead-override")
 
 
+class Judged(NamedTuple):
+    findings: list[Finding]
+    # Why a file could not be judged, by its path.
+    unchecked: dict[str, str]
+
+
 class Dangling:
     def __init__(self, merge: Merge, sides: Sides) -> None:
         self._sides = sides
         self._origins = Origins(merge, sides)
 
-    def among(self, suspects: Mapping[str, Suspect]) -> Iterator[Outcome]:
+    def among(self, suspects: Mapping[str, Suspect]) -> Iterator[Judged]:
         sizes = {path: len(self._sides.merged.snapshot.read(path)) for path in sorted(suspects)}
         return in_batches(lambda paths: self._batch({p: suspects[p] for p in paths}), sizes)
 
-    def _batch(self, suspects: Mapping[str, Suspect]) -> Outcome:
-        findings, incomplete = list[Finding](), list[str]()
+    def _batch(self, suspects: Mapping[str, Suspect]) -> Judged:
+        findings, unchecked = list[Finding](), dict[str, str]()
         for path, suspect in suspects.items():
             try:
                 findings += self._introduced(path, suspect)
-            except SourceError as error:
-                # A file that does not parse is a finding. One that needs it cannot be judged.
-                incomplete += [f"{path} was not checked. {error}"] * (path not in str(error))
             except (CompatError, RecursionError) as error:
-                incomplete.append(f"{path} was not checked. {error}")
-        return Outcome(findings, incomplete)
+                unchecked[path] = str(error)
+        return Judged(findings, unchecked)
 
     def _introduced(self, path: str, suspect: Suspect) -> Iterator[Finding]:
         merged = self._sides.merged

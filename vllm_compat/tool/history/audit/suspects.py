@@ -96,7 +96,9 @@ class Suspects:
         source, (kind, name, holder, _) = self._tree.read(path), changed
         if name.encode() not in source or (near and holder.encode() not in source):
             return []
-        text, word = source.decode(errors="replace"), re.escape(name)
+        # With Python's line ends. A file that does not decode is named when it is checked.
+        text = b"\n".join(source.splitlines()).decode(errors="replace")
+        word = re.escape(name)
         whole = rf"{word}\b(?<!\w{word})"
         if kind == "member":
             pattern = rf"""{word}\b(?:(?<=[."']{word})|(?<=def {word}))"""
