@@ -5,6 +5,14 @@ import pytest
 from .index_server import Index
 
 
+@pytest.fixture(autouse=True)
+def own_cache(request, tmp_path_factory, monkeypatch):
+    """A made-up release in the real cache would pass for the real one, in the lanes too."""
+    needs_real_releases = request.path.parent.name in {"releases", "routes"}
+    if not needs_real_releases:
+        monkeypatch.setenv("VLLM_COMPAT_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
 @pytest.fixture
 def index(tmp_path, monkeypatch):
     """An empty index on loopback, as the only one that is configured, and an empty cache."""

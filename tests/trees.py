@@ -32,7 +32,11 @@ def vllm_files(version="0.28.0", commit=None):
 
 def run(*args, path=(), cwd=None, **env):
     """Python with `args`, where only `path` can provide a vLLM."""
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("VLLM_", "PYTEST_"))}
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if name == "VLLM_COMPAT_CACHE" or not name.startswith(("VLLM_", "PYTEST_"))
+    }
     pythonpath = os.pathsep.join(map(str, [*path, ROOT]))
     return subprocess.run(
         [sys.executable, *map(str, args)],

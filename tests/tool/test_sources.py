@@ -84,6 +84,8 @@ def test_runs_at_once_share_one_cache(releases, tmp_path):
     assert {(each.returncode, each.stdout, each.stderr) for each in runs} == {
         (1, runs[0].stdout, "")
     }
+    assert sum(path.endswith("vllm-0.29.0.tar.gz") for path in releases.requests) == 1
+    assert (tmp_path / "cache/downloads/0.29.0").is_dir()
 
 
 @pytest.mark.parametrize("keep", [0, 10, -10])
