@@ -110,6 +110,16 @@ def test_pairs_that_overlap_and_a_reland(up, plan):
     assert plan("--max-commits=1") == [(commits, []), ([reland], ["a"])]
 
 
+def test_a_revert_after_the_file_has_moved(up, plan):
+    commits = [
+        up(theirs("a"), "Tune a"),
+        up({"a": None, "moved": theirs("a")["a"]}),
+        up({"moved": START["a"]}, 'Revert "Tune a"'),
+    ]
+
+    assert plan("--max-commits=1") == [(commits, [])]
+
+
 def test_two_reverts_that_free_one_file(up, plan):
     commits = [
         up(theirs("a"), "One"),

@@ -17,7 +17,8 @@ def test_every_ref_must_have_it(cli, clone, ask):
 
     states = [(each["ref"], each["state"]) for each in result.json["results"]]
     assert (result.status, states) == (1, [("main", "ancestor"), ("release", "absent")])
-    for change in ("12", clone.hash(2)[:9], "https://github.com/vllm-project/vllm/pull/12"):
+    page = "https://github.com/vllm-project/vllm/pull/12"
+    for change in ("12", clone.hash(2)[:9], page, f"{page}/files#diff-1"):
         assert ask("main", change) == ("ancestor", clone.hash(2))
     assert contents(clone.path) == before
 
@@ -40,6 +41,27 @@ def test_a_copy_on_the_forks_main_is_not_the_original(clone, ask):
     assert ask("theirs") == ("ancestor", clone.hash(2))
 
 
+def test_without_a_main_the_oldest_is_the_original(clone, ask):
+    clone.commit("release", OTHER)
+    copy = clone.hash(clone.commit("release", AFTER, f"{TITLE} (#12)"))
+    git(clone.path, "branch", "--move", "main", "trunk")
+
+    assert (ask("trunk"), ask("release")) == (("ancestor", clone.hash(2)), ("cherry-picked", copy))
+
+
+def test_a_users_configuration_of_git(clone, ask):
+    clone.commit("main", BEFORE, "Oops (#13)")
+    for setting in (
+        "color.ui always",
+        "diff.external false",
+        "i18n.logOutputEncoding UTF-16",
+        "log.showSignature true",
+    ):
+        git(clone.path, "config", *setting.split())
+
+    assert ask("main")[0] == "reverted"
+
+
 def test_each_kind_of_ref(clone, ask, tmp_path):
     clone.ref("refs/tags/v0.27.0", "release")
     clone.ref("refs/tags/v0.27.1", "main")
@@ -51,6 +73,8 @@ def test_each_kind_of_ref(clone, ask, tmp_path):
         "0.27.1",
         "0.27.1+rocm723",
         "vllm/vllm-openai-rocm:v0.27.1",
+        ":v0.27.1",
+        "docker://vllm/vllm-openai:v0.27.1",
         f"vllm/vllm-openai-rocm:nightly-{commit}",
         f"registry.invalid:5000/vllm:nightly-rocm101-{commit[:9]}",
         f"0.28.1rc1.dev491+g{commit[:9]}.d20260901",

@@ -59,6 +59,55 @@ def test_partial_reverts_are_shown_and_add_up(cli, clone, ask):
     assert ask("main") == ("reverted", clone.hash(rest))
 
 
+@pytest.mark.parametrize(
+    ("title", "revert"),
+    [
+        (f"{TITLE} too", f'Revert "{TITLE} too (#13)" (#20)'),
+        (f"{TITLE} too", f'Revert "{TITLE} too" (#20)'),
+        (TITLE[:30], f'Revert "{TITLE[:30]}" (#20)'),
+        (TITLE, f'Revert "{TITLE} (#13)" (#20)'),
+    ],
+)
+@pytest.mark.parametrize("path", ["a.py", "sibling.py"])
+def test_the_revert_of_a_namesake(clone, ask, title, revert, path):
+    was = clone.files("main").get(path)
+    clone.commit("main", {path: (was or "") + text("more", **FIX)}, f"{title} (#13)")
+    clone.commit("main", {path: was}, revert)
+
+    assert (ask("main"), ask("main", "#13")[0]) == (("ancestor", clone.hash(2)), "reverted")
+
+
+def test_only_its_files_tell_two_changes_of_one_title_apart(clone, ask):
+    clone.commit("main", {"sibling.py": AFTER["a.py"]}, f"{TITLE} (#13)")
+    clone.commit("main", {"sibling.py": None}, f'Revert "{TITLE}" (#20)')
+    assert ask("main")[0] == "ancestor"
+
+    clone.commit("main", dict.fromkeys(AFTER) | {f"new/{p}": now for p, now in AFTER.items()})
+    clone.commit("main", {f"new/{p}": was for p, was in BEFORE.items()}, f'Revert "{TITLE}"')
+    assert ask("main")[0] == "reverted"
+
+
+def test_a_formatter_hides_neither_a_revert_nor_a_copy(clone, ask):
+    old, new = "size = min(tokens,\n    limit{})\n", "size = min(\n    tokens, limit{}\n)\n"
+    clone.commit("main", {"c.py": old.format(" - 1")})
+    clone.commit("main", {"c.py": old.format("")}, "Use the last token (#13)")
+    for branch, shorter in (("main", ""), ("release", " - 1")):
+        clone.commit(branch, {"c.py": new.format(shorter)}, "Format")
+    clone.commit("main", {"c.py": new.format(" - 1")}, "Revert #13 (#20)")
+    clone.commit("release", {"c.py": new.format("")}, "Use the last token (#13)")
+
+    assert (ask("main", "#13")[0], ask("release", "#13")[0]) == ("reverted", "cherry-picked")
+
+
+def test_its_tests_alone_are_not_the_change(clone, ask):
+    test = {"tests/test_c.py": text("test")}
+    clone.commit("main", OTHER | test, "Add c (#13)")
+    clone.commit("main", dict.fromkeys(test), "Revert the flaky test of #13 (#14)")
+    clone.commit("release", test, "Add the test of #13")
+
+    assert (ask("main", "#13")[0], ask("release", "#13")[0]) == ("ancestor", "absent")
+
+
 def test_a_revert_may_leave_the_tests(clone, ask):
     clone.commit("main", BEFORE | {"tests/test_a.py": text("test") * 3}, "Speed up a (#13)")
     clone.commit("main", AFTER, "Revert the speed-up from #13 (#14)")

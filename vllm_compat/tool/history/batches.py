@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .commits import Commit
-from .effects import SOME, effect_on, likeness
+from .effects import SOME, effect_on, likeness_in
 from .patches import Patches
 from .subjects import parse_subject
 
@@ -97,9 +97,7 @@ class Planner:
         return index
 
     def _undoes(self, later: int, earlier: int) -> bool:
-        patches = self._patches
-        ours, theirs = (patches.edits(self._last(index).hash) for index in (earlier, later))
-        return not ours.keys().isdisjoint(theirs) and any(
+        return any(
             self._reverts(other, change)
             for change in self._stops[earlier].commits
             for other in self._stops[later].commits
@@ -107,12 +105,12 @@ class Planner:
 
     def _reverts(self, other: Commit, change: Commit) -> bool:
         patches = self._patches
-        if patches.edits(change.hash).keys().isdisjoint(patches.edits(other.hash)):
-            return False
-        if effect := effect_on(change, other, patches):
+        shared = patches.edits(change.hash).keys() & patches.edits(other.hash).keys()
+        turns = parse_subject(other.subject).turns
+        if (shared or turns) and (effect := effect_on(change, other, patches)):
             return effect.undoes
         # Here a part is enough, named or not, since the merge shows whether it is the right part.
-        return parse_subject(other.subject).turns and likeness(change, other, patches) <= -SOME
+        return turns and any(likeness_in(change, other, patches, [p]) <= -SOME for p in shared)
 
     def _gone_at(self, path: str, index: int) -> int | None:
         later = range(index + 1, len(self._stops))

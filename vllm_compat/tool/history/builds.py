@@ -25,17 +25,20 @@ def commit_of_build(repository: Repository, ref: str) -> str:
             f"The version {ref!r} carries no commit, and its number does not say what it "
             "contains. Give the whole version, as in 0.28.1rc1.dev491+g462fdb097."
         )
-    if ":" in ref and (image := parse_image(ref)):
+    # Only its tag says what an image holds, so the name may be left out.
+    named = "image" * ref.startswith(":") + ref.removeprefix("docker://")
+    if ":" in ref and (image := parse_image(named)):
         return _of_image(repository, ref, image.tag)
     raise lacking(repository, f"{redact(ref)!r}")
 
 
-def lacking(repository: Repository, what: str, fetch: str = "--tags") -> CompatError:
-    fetch = "--unshallow --tags" if repository.is_shallow else fetch
-    return CompatError(
-        f"{repository.path} has no commit for {what}. Run `git fetch {fetch} REMOTE` there, "
-        "with the remote that has it."
-    )
+def lacking(repository: Repository, what: str) -> CompatError:
+    return CompatError(f"{repository.path} has no commit for {what}. {how_to_fetch(repository)}")
+
+
+def how_to_fetch(repository: Repository) -> str:
+    options = "--unshallow " * repository.is_shallow + "--tags"
+    return f"Run `git fetch {options} REMOTE` there, with the remote that has it."
 
 
 def _of_image(repository: Repository, ref: str, tag: str | None) -> str:

@@ -47,8 +47,7 @@ def effect_on(
 
 def quiet_reland(change: Commit, other: Commit, patches: Patches) -> Effect | None:
     """Soon after its revert, a change often comes back mended and under a new title."""
-    paths = patches.edits(change.hash).keys()
-    code = set(_code(paths) or paths)
+    code = _code(change, patches)
     if len(code & patches.edits(other.hash).keys()) < len(code) * MOST:
         return None
     found = likeness(change, other, patches)
@@ -66,52 +65,78 @@ def names(other: Commit, change: Commit) -> bool:
 
 def likeness(change: Commit, other: Commit, patches: Patches) -> float:
     """How much of a change the other repeats, up to 1, or reverses, down to -1."""
-    paths = patches.edits(change.hash).keys()
-    found = _share(change, other, patches, paths)
-    code = _code(paths)
-    if abs(found) < 1 and 0 < len(code) < len(paths):
-        found = max(found, _share(change, other, patches, code), key=abs)
-    return found
+    in_code = likeness_in(change, other, patches, _code(change, patches))
+    # Tests and docs come and go on their own, so they only add to what the code shows.
+    if not SOME <= abs(in_code) < 1:
+        return in_code
+    return max(in_code, likeness_in(change, other, patches, patches.edits(change.hash)), key=abs)
 
 
 def likeness_after_renames(change: Commit, other: Commit, patches: Patches) -> float:
     found = likeness(change, other, patches)
-    paths, other_paths = patches.edits(change.hash).keys(), patches.edits(other.hash).keys()
-    if abs(found) < 1 and paths - other_paths and other_paths - paths:
-        moved = share(patches.lines_anywhere(change.hash), patches.lines_anywhere(other.hash))
-        return max(found, moved, key=abs)
-    return found
+    ours, theirs = _code(change, patches), _code(other, patches)
+    if abs(found) == 1 or ours <= theirs or theirs <= ours:
+        return found
+    lines = patches.lines_anywhere(change.hash, ours), patches.lines_anywhere(other.hash, theirs)
+    return max(found, share(*lines), key=abs)
 
 
-def _code(paths: Collection[str]) -> list[str]:
-    """Reverts and backports often leave the tests and the docs as they are."""
-    return [path for path in paths if not _TEST_OR_DOC.match(path)]
+def likeness_in(change: Commit, other: Commit, patches: Patches, paths: Collection[str]) -> float:
+    if direction := _same_blobs(change, other, patches, paths):
+        return direction
+    tally = patches.lines if patches.lines(change.hash, paths) else patches.neighbours
+    return share(tally(change.hash, paths), tally(other.hash, paths))
+
+
+def _code(commit: Commit, patches: Patches) -> set[str]:
+    """Its paths without tests and docs, unless it has no others."""
+    paths = set(patches.edits(commit.hash))
+    return {path for path in paths if not _TEST_OR_DOC.match(path)} or paths
 
 
 def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -> Effect | None:
     ours, theirs = parse_subject(change.subject), parse_subject(other.subject)
-    has_title = theirs.has_the_title_of(ours)
-    is_a_copy = change.pull_request == other.pull_request and (has_title or change.pull_request)
+    has_title, has_number = theirs.has_the_title_of(ours), change.pull_request in theirs.numbers
+    # Titles recur, and `Revert "Title (#13)"` is not about `Title (#12)`.
+    means_another = not has_number and theirs.quotes_another_than(ours)
     # As `Revert "Title"` and `Revert #12 and #13` do, and `Revert the flag from #12` does not.
     claims_all = (
         theirs.turns
-        and (has_title or cites_it or not theirs.title)
+        and ((has_title and not means_another) or cites_it or not theirs.title)
         and theirs.says_partly <= ours.says_partly
     )
+    is_a_copy = change.pull_request == other.pull_request and (has_title or has_number)
     # The same lines in another file are otherwise another change: one model after another.
-    measure = likeness_after_renames if is_a_copy or cites_it or claims_all else likeness
-    found = measure(change, other, patches)
+    may_have_moved = cites_it or (
+        (is_a_copy or claims_all)
+        and ((has_number and (has_title or claims_all)) or _lacks_a_file_of(change, other, patches))
+    )
+    found = (likeness_after_renames if may_have_moved else likeness)(change, other, patches)
+    if abs(found) <= MOST and (is_a_copy or claims_all):
+        found = _after_reformatting(change, other, patches) or found
     if found < 0:
         # A follow-up fix names a change too, and rewrites its lines.
-        is_believed = theirs.turns or (ours.turns and has_title)
+        is_believed = (theirs.turns and not means_another) or (ours.turns and has_title)
     else:
         # A first attempt has the title of its reland, but not what was mended in between.
-        is_believed = theirs.turns or not ours.turns or change.pull_request in theirs.numbers
+        is_believed = theirs.turns or not ours.turns or has_number
     if not (is_believed or cites_it):
         return _of_unnamed(change, other, patches, False)
     if abs(found) < SOME:
         return None
     return Effect(other, found < 0, abs(found), claims_all or abs(found) > MOST)
+
+
+def _after_reformatting(change: Commit, other: Commit, patches: Patches) -> float:
+    """The likeness by words, which are often alike by chance: 0 unless it is high."""
+    paths = _code(change, patches)
+    found = share(patches.words(change.hash, paths), patches.words(other.hash, paths))
+    return found if abs(found) >= _REWORKED else 0
+
+
+def _lacks_a_file_of(change: Commit, other: Commit, patches: Patches) -> bool:
+    untouched = _code(change, patches) - patches.edits(other.hash).keys()
+    return bool(untouched) and not untouched <= patches.paths_in(other.hash)
 
 
 def _of_unnamed(
@@ -121,13 +146,13 @@ def _of_unnamed(
     turns = parse_subject(other.subject).turns
     if not (paths <= other_paths if turns or may_be_a_squash else paths == other_paths):
         return None
-    found = _share(change, other, patches, paths)
+    found = likeness_in(change, other, patches, paths)
     # In doubt a build lacks a change, so it takes less to lose one than to gain one.
     if -_NEARLY_ALL < found < 1:
         return None
     # Whoever rewrites or deletes a file has not reverted each commit that added to it.
     may_do_more = turns or (may_be_a_squash and found > 0)
-    if not may_do_more and abs(_share(other, change, patches, other_paths)) < _NEARLY_ALL:
+    if not may_do_more and abs(likeness_in(other, change, patches, other_paths)) < _NEARLY_ALL:
         return None
     if not _is_in_the_same_place(change, other, patches, found):
         return None
@@ -142,13 +167,6 @@ def _is_in_the_same_place(change: Commit, other: Commit, patches: Patches, sign:
         return True
     ours, theirs = (patches.neighbours(commit.hash, paths) for commit in (change, other))
     return share(ours, theirs) * sign > 0
-
-
-def _share(change: Commit, other: Commit, patches: Patches, paths: Collection[str]) -> float:
-    if direction := _same_blobs(change, other, patches, paths):
-        return direction
-    tally = patches.lines if patches.lines(change.hash, paths) else patches.neighbours
-    return share(tally(change.hash, paths), tally(other.hash, paths))
 
 
 def _same_blobs(change: Commit, other: Commit, patches: Patches, paths: Collection[str]) -> int:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ..sources.scratch import ScratchRepository
-from .patches import Edit, Edits, Version, is_garbled
+from .patches import Edit, Edits, Version, files_in, is_garbled
 from .renames import Renames, rename_limit
 
 
@@ -22,7 +22,7 @@ class Exposure:
         """`fork` and the first of `upstream` start from `base`; each other from the one before."""
         self._fork, self._upstream = fork, upstream
         self._fork_folders = _folders(fork)
-        self._base = _files(scratch, base)
+        self._base = files_in(scratch, base)
         edits = [item for each in upstream for item in each.items()]
         touched = {path for path, _ in edits}
         deleted = {path for path, edit in edits if not edit.new and path in self._base}
@@ -113,9 +113,3 @@ def _parents(path: str) -> Iterator[str]:
 
 def _folders(paths: Iterable[str]) -> set[str]:
     return {parent for path in paths for parent in _parents(path)}
-
-
-def _files(scratch: ScratchRepository, commit: str) -> dict[str, Version]:
-    listed = scratch.git("ls-tree", "-r", "-z", "--full-tree", commit)
-    entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
-    return {path: Version(*info.split()[::2]) for info, path in entries}

@@ -6,7 +6,7 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from ..sources.repository import Repository
@@ -15,6 +15,7 @@ from .graph import Graph
 # How many times more, or fewer, each thing occurs after a commit.
 Tally = Mapping[Hashable, int]
 _WORD = re.compile(rb"[\w\x80-\xff]")
+_TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%&|^~<>=!]+")
 _SUBMODULE = "160000"
 # More would risk the limit on a command's length. Without them git only reports more.
 _MAX_PATHSPECS = 200
@@ -62,6 +63,12 @@ def differences(
     return found
 
 
+def files_in(repository: Repository, commit: str) -> dict[str, Version]:
+    listed = repository.git("ls-tree", "-r", "-z", "--full-tree", commit)
+    entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
+    return {path: Version(*info.split()[::2]) for info, path in entries}
+
+
 def is_garbled(path: str) -> bool:
     """Whether decoding may have changed the name, so that git would not know it."""
     return "\ufffd" in path or "\n" in path
@@ -98,6 +105,9 @@ class Patches:
         self.load(commit for commit in unknown if commit not in untouched)
         return [c for c in commits if not paths.isdisjoint(self._edits.get(c, ()))]
 
+    def paths_in(self, commit: str) -> Set[str]:
+        return files_in(self._repository, commit).keys()
+
     def message(self, commit: str) -> str:
         return self._repository.blob(commit).partition(b"\n\n")[2].decode(errors="replace")
 
@@ -111,22 +121,31 @@ class Patches:
             for line, count in self._net(edits[path]).items()
         }
 
-    def lines_anywhere(self, commit: str) -> Tally:
+    def lines_anywhere(self, commit: str, paths: Iterable[str]) -> Tally:
         """Without their paths, for files that were renamed between two commits."""
         total: Counter[Hashable] = Counter()
-        for edit in self.edits(commit).values():
+        for edit in map(self.edits(commit).__getitem__, paths):
             total.update({k: n for k, n in self._net(edit).items() if isinstance(k, bytes)})
         return total
 
     def neighbours(self, commit: str, paths: Iterable[str]) -> Tally:
         """Each pair of adjacent lines that comes or goes. This sees order and indentation."""
+        return self._pieces(commit, paths, lambda lines: itertools.pairwise([None, *lines, None]))
+
+    def words(self, commit: str, paths: Iterable[str]) -> Tally:
+        """Each word or operator that comes or goes. A formatter leaves these as they are."""
+        return self._pieces(commit, paths, lambda lines: _TOKEN.findall(b"\n".join(lines)))
+
+    def _pieces(
+        self, commit: str, paths: Iterable[str], cut: Callable[[list[bytes]], Iterable[Hashable]]
+    ) -> Tally:
         edits = self.edits(commit)
         total: Counter[Hashable] = Counter()
         for path in filter(edits.__contains__, paths):
-            old, new = (itertools.pairwise([None, *self._lines(v), None]) for v in edits[path])
+            old, new = (cut(self._lines(version)) for version in edits[path])
             total.subtract(zip(itertools.repeat(path), old))
             total.update(zip(itertools.repeat(path), new))
-        return {pair: count for pair, count in total.items() if count}
+        return {piece: count for piece, count in total.items() if count}
 
     def _with_parents(self, commits: Sequence[str]) -> list[tuple[str, str | None]]:
         return [(commit, next(iter(self._graph.parents[commit]), None)) for commit in commits]

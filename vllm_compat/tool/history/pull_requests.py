@@ -18,8 +18,8 @@ from .subjects import parse_subject
 
 # A shell takes a bare `#` for a comment. Git prints no hash as short as six characters.
 _PULL_REQUEST = re.compile(
-    r"(?:#|vllm-project/vllm#|https://github\.com/vllm-project/vllm/pull/)([0-9]{1,9})/?"
-    r"|([0-9]{1,6})"
+    r"(?:vllm-project/vllm)?#([0-9]{1,9})|([0-9]{1,6})"
+    r"|https://github\.com/vllm-project/vllm/pull/([0-9]{1,9})(?:/[a-z]*)?(?:[?#]\S*)?"
 )
 _UPSTREAM_REMOTE = re.compile(r"^remote\.(.+)\.url .*[:/]vllm-project/vllm(?:\.git)?/?$", re.M)
 # GitHub writes and commits a squashed pull request at once. A longer gap suggests a copy.
@@ -28,7 +28,7 @@ _LANDING_SECONDS = 5
 
 def pull_request_number(text: str) -> int | None:
     match = _PULL_REQUEST.fullmatch(text)
-    return int(match[1] or match[2]) if match else None
+    return int(match[1] or match[2] or match[3]) if match else None
 
 
 def landing_of(
@@ -50,7 +50,9 @@ def landing_of(
     found = next(filter(None, on_main), [])
     if not found or any(then - at > _LANDING_SECONDS for at, then in _dates(found, repository)):
         graph.load("--all")
-        found = _originals(found, numbered(), repository) if found else numbered()
+        everywhere = numbered()
+        dates = dict(zip(everywhere, _dates(everywhere, repository), strict=True))
+        found = _originals(found, dates) if found else sorted(dates, key=lambda c: dates[c][1])
     if not found:
         raise lacking(repository, f"a pull request {mark}, if that has been merged")
     first, *others = found
@@ -73,14 +75,11 @@ def _main_branches(repository: Repository) -> Iterator[list[str]]:
         yield repository.git("for-each-ref", "--format=%(objectname)", *patterns).split()
 
 
-def _originals(
-    on_main: list[Commit], everywhere: list[Commit], repository: Repository
-) -> list[Commit]:
+def _originals(on_main: list[Commit], dates: dict[Commit, tuple[int, ...]]) -> list[Commit]:
     """A fork's main may hold only a copy. That keeps its author's date, but is committed later."""
-    dates = dict(zip(everywhere, _dates(everywhere, repository), strict=True))
 
     def original(commit: Commit) -> Commit:
-        copies = (other for other in everywhere if other.subject == commit.subject)
+        copies = (other for other in dates if other.subject == commit.subject)
         authored = [other for other in copies if dates[other][0] == dates[commit][0]]
         return min(commit, *authored, key=dates.__getitem__)
 
@@ -90,8 +89,8 @@ def _originals(
 def _dates(commits: list[Commit], repository: Repository) -> list[tuple[int, ...]]:
     """When each was written, and when it was committed."""
     listed = "".join(f"{commit.hash}\n" for commit in commits)
-    options = ("--no-walk=unsorted", "--no-commit-header", "--format=%at %ct", "--stdin")
-    lines = repository.git("rev-list", *options, stdin=listed).splitlines()
+    options = ("--no-walk=unsorted", "--no-commit-header", "--encoding=UTF-8", "--format=%at %ct")
+    lines = repository.git("rev-list", *options, "--stdin", stdin=listed).splitlines()
     return [tuple(map(int, line.split())) for line in lines]
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from ..._errors import CompatError
-from ..history.builds import commit_of_build
+from ..history.builds import commit_of_build, how_to_fetch
 from ..history.containment import Change, Containment
 from ..report.progress import progress
 from ..sources.images import Image, parse_tag
@@ -146,8 +146,7 @@ def _note_unknown(search: Search, before: Build | None, repository: Repository) 
         after, found = release(before and before.image.tag), release(search.first.image.tag)
         could_be_first = any(after < release(tag) < found for tag in search.unknown)
     shown = ", ".join(sorted(search.unknown)[:3]) + ", ..." * (len(search.unknown) > 3)
-    fetch = "--unshallow --tags" if repository.is_shallow else "--tags"
     (search.incomplete if could_be_first else search.notes).append(
         f"{repository.path} lacks the commits of {len(search.unknown)} of these builds ({shown}), "
-        f"so they were left out. Run `git fetch {fetch} REMOTE` there."
+        f"so they were left out. {how_to_fetch(repository)}"
     )

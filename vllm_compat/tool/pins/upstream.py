@@ -52,8 +52,8 @@ class Upstream:
         return commit_of_build(self.repository, value.build)
 
     def date_of(self, commit: str) -> str:
-        listed = self.repository.git("rev-list", "-1", "--format=%cs", commit)
-        return listed.rpartition("\n")[2]
+        options = ("-1", "--no-commit-header", "--encoding=UTF-8", "--format=%cs")
+        return self.repository.git("rev-list", *options, commit)
 
     def registry(self, image: Image, url: str | None) -> Registry:
         # Late: it takes longer to import than all the rest takes to run.
