@@ -62,6 +62,11 @@ def test_an_image_moves_and_every_other_byte_stays(move, tmp_path, name, text):
         "ARG VLLM_TAG=v<r>\nARG VLLM_ASCEND_VERSION=0.28.0\nversion = '0.28.0'\n",
         "FROM vllm/vllm-openai:v<r>\nFROM x/vllm-ascend:v0.28.0\nuses: a/b@v0.28.0\n",
         "ref: v<r>\nIt needs vLLM <r>.\n<td><r></td>\nhttps://x/vllm.git@v<r>\n",
+        'vllm = "^<r>"\nvllm = "<0.28.0"\nhttpx = "^0.28.0"\nhttpx = "==0.28.0"\n',
+        "ENV VLLM_VERSION <r>\nENV RAY_VERSION 0.28.0\n",
+        "vllm==<r>+cpu\nFROM vllm/vllm-openai:v<r>-cu130\nvllm==0.28.0+g462fdb097\n",
+        "- repository: x/vllm\n  ref: v<r>\n- repository: x/vllm-ascend\n  a: b\n  ref: v0.28.0\n",
+        "- repo: https://x/other\n  rev: v0.28.0\n- a: b\n  ref: v<r>\n",
         'vllm_version: ["v<r>", v<r>]\nMIN_VLLM_VERSION=0.20.0\n${VLLM_TAG:-v<r>}',
     ],
 )
@@ -73,8 +78,36 @@ def test_a_release_moves_only_where_it_is_vllms(move, tmp_path, text):
     assert (tmp_path / "a").read_bytes() == after
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"ARG BASE=<t>\nARG RAY=v0.27.1\nFROM {NAME}:${{BASE}}\nFROM ray:${{RAY}}\n",
+        f"BASE=<t>\nrun {NAME}:$BASE {NAME}:<t> {NAME}:${{X:-<t>}}\n",
+        f"env:\n  BASE: '<t>'\na: {NAME}:${{{{ env.BASE }}}}\nb: {NAME}:<t>\n",
+        f"a:\n  repository: {NAME}\n  tag: <t>\nb:\n  repository: x/ray\n  tag: v0.27.1\n",
+    ],
+)
+def test_a_tag_that_stands_apart_from_its_name(move, tmp_path, text):
+    before, after = marked(text, t=("v0.27.1", "v0.28.0"))
+    project(tmp_path, {"a": before}, rocm={"image": f"{NAME}:v0.27.1", "files": ["a"]})
+
+    assert move("rocm", "v0.28.0").status == 0
+    assert (tmp_path / "a").read_bytes() == after
+
+
+def test_another_keys_value_moves_only_in_a_file_that_is_named(move, tmp_path):
+    files = {"named": "STABLE=0.28.0", "a.txt": "vllm==0.28.0", "b.txt": "RAY=0.28.0"}
+    project(tmp_path, files, {"release": "0.28.0"}, release={"files": ["named", "*.txt"]})
+
+    result = move("release", "0.30.0")
+
+    assert [change["path"] for change in result.json["changes"][1:]] == ["a.txt", "named"]
+    assert ("b.txt", 1, "left") in found(result, "review")
+
+
 def test_a_commit_keeps_its_length_and_its_pin_file(move, tmp_path):
     text = f"VLLM_COMMIT=<long>\nhttps://x/tree/<short>/a\n{A[:6]} {A[:8]}f nightly-{A}\n"
+    text += "https://x/archive/<long>.tar.gz https://x/compare/<short>...main\n"
     before, after = marked(text, long=(A, B), short=(A[:9], B[:9]))
     files = {"a": before, "main.commit": f"\ufeff# {A}\r\n  {A}\t\r\n".encode()}
     project(tmp_path, files, {"main": "main.commit"}, main={"files": ["a", "main.commit"]})
@@ -121,6 +154,7 @@ def test_a_short_commit_is_written_in_full_and_a_forks_url_stays(move, tmp_path,
         (A, f"VLLM_REF={A}", "0.30.0", "VLLM_REF=v0.30.0"),
         ("TBD", "VLLM_REF=TBD\nDate: TBD", B, f"VLLM_REF={B}\nDate: TBD"),
         ("0.28.0", "vllm==0.28.0", B, None),
+        ("0.28.0", "VLLM_VERSION=0.28.0+cpu", B, None),
         ("0.28.0", "FROM vllm/vllm-openai:v0.28.0", B, None),
         (A, f"VLLM_REF={A}", "git+https://x.invalid/vllm.git@main", None),
     ],

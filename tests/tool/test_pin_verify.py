@@ -56,6 +56,23 @@ def test_copies_of_an_image(verify, tmp_path, text, rules):
     assert (result.status, [rule for _, _, rule in found(result)]) == (int(bool(rules)), rules)
 
 
+@pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("VLLM_TAG=v0.26.0", ["disagrees"]),
+        ("VLLM_TAG=TBD", ["placeholder"]),
+        (f"BASE=v0.26.0\nFROM {NAME}:${{BASE}}", ["disagrees"]),
+        (f"repository: {NAME}\ntag: v0.26.0", ["disagrees"]),
+        ("repository: x/vllm\ntag: v0.26.0\n\nRAY_TAG=v0.26.0\nVLLM_TAG=main", []),
+    ],
+)
+def test_a_release_tag_that_stands_apart_can_disagree(verify, tmp_path, text, rules):
+    image = f"{NAME}:v0.27.1"
+    project(tmp_path, {"a": f"{image}\n{text}"}, rocm={"image": image, "files": ["a"]})
+
+    assert [rule for _, _, rule in found(verify())] == rules
+
+
 def test_copies_of_lanes_that_share_a_file(verify, tmp_path):
     text = f"VLLM_TAG=v0.28.0\nVLLM_COMMIT={A}\nvllm==0.27.1\nvllm_commit: {B}\nSince vLLM 0.9.0\n"
     both = {"files": ["a"]}
@@ -92,6 +109,17 @@ def test_placeholders_in_the_pins_changelog_entry(verify, tmp_path, name, text, 
     project(tmp_path, {name: text, "m.yaml": f"dsv4: {OLD}"}, rocm=pin)
 
     assert found(verify()) == [(name, line, "placeholder") for line in lines]
+
+
+def test_a_changelog_names_the_pin_by_the_keys_that_hold_it(verify, tmp_path):
+    log = "- keys: [dsv4]\n  pr: XXX\n- keys: [kimi]\n  pr: XXX\n"
+    pin = {"image": OLD, "changelog": "c.yaml", "files": ["m.yaml"]}
+    project(tmp_path, {"c.yaml": log, "m.yaml": f"dsv4: {OLD}\nkimi: x/y:z"}, rocm=pin)
+
+    result = verify()
+
+    assert found(result) == [("c.yaml", 2, "placeholder")]
+    assert ("c.yaml", 4, "left") in found(result, "review")
 
 
 def test_expiry_digests_and_required_changes(verify, tmp_path, registry, history):

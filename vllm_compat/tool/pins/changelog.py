@@ -21,24 +21,37 @@ def check_changelog(survey: Survey, outcome: Outcome) -> None:
         return
     document = pin.project.document(pin.changelog)
     entries = _yaml_entries(document) if is_yaml(document) else _text_entries(document.text)
-    keys = "|".join(re.escape(scope.entry) for scope in survey.scopes if scope.entry)
+    keys = "|".join(map(re.escape, _keys(survey, document)))
     # The first is for "to TBD", which names no value yet.
     about = f"{pin.value.unfinished}|{START}(?:{keys or '(?!)'}){END}"
-    offsets, has_entry = {}, False
-    for span in entries:
-        if _names_the_value(survey, document, span) or tokens.matches(about, document.text, span):
-            has_entry = True
-            whole = span if is_yaml(document) else _with_its_section(document.text, span)
-            # In capitals only: "pending" is a word.
-            for match in tokens.matches(rf"\b{PLACEHOLDER}\b", document.text, whole):
-                offsets[match.start()] = match[0]
-    for offset, word in sorted(offsets.items()):
-        if not (is_yaml(document) and document.is_comment(offset)):
-            message = f"Its changelog entry holds the placeholder {word}."
-            outcome.at(pin.name, document, offset).fail("placeholder", message)
-    if not has_entry:
+    own = [
+        span if is_yaml(document) else _with_its_section(document.text, span)
+        for span in entries
+        if _names_the_value(survey, document, span) or tokens.matches(about, document.text, span)
+    ]
+    # In capitals only: "pending" is a word.
+    for match in tokens.matches(rf"\b{PLACEHOLDER}\b", document.text, (0, len(document.text))):
+        if is_yaml(document) and document.is_comment(match.start()):
+            continue
+        site = outcome.at(pin.name, document, match.start())
+        if any(start <= match.start() < end for start, end in own):
+            site.fail("placeholder", f"Its changelog entry holds the placeholder {match[0]}.")
+        else:
+            site.note("left", f"{match[0]} stands in an entry that does not name the pin.")
+    if not own:
         message = f"No entry names {pin.value.text}, so none was checked."
         outcome.at(pin.name, document, 0).note("not-checked", message)
+
+
+def _keys(survey: Survey, changelog: Document) -> set[str]:
+    """What an entry may call the pin by, short of its value."""
+    keys = {scope.entry for scope in survey.scopes if scope.entry}
+    # Only a YAML changelog lists keys. In prose, `jobs` and `services` are words.
+    for place in survey.copies if is_yaml(changelog) else ():
+        if place.entry is None and is_yaml(place.document):
+            entries = outline(place.document).at_depth(0)
+            keys.update(key for key, node in entries if node.start <= place.span[0] < node.end)
+    return keys
 
 
 def _names_the_value(survey: Survey, document: Document, span: Span) -> bool:

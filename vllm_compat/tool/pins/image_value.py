@@ -15,6 +15,7 @@ from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
 
 # Looser than a digest, so that `@sha256:TBD` is seen.
 _DIGEST = r"@\w+(?::\w+)?"
+_IS_SET_TO = r"""["']?[ \t]*(?:=|:-?)[ \t]*["']?"""
 _DEFAULT_HOSTS = (default_registry.index_name, default_registry.index_hostname)
 
 
@@ -55,16 +56,21 @@ class ImageValue:
 
     def mentions(self, text: str, span: Span) -> Iterator[Mention]:
         whole = rf"{START}{self._name}(?::{WORD}(?:{_DIGEST})?|{_DIGEST}){END}"
-        for match in tokens.matches(whole, text, span):
-            tag = parse_tag(self.parts(match[0])[1])
-            is_kin = tag.family == self.tag.family or self.holds_placeholder(match[0])
-            if is_kin or self.agrees(match[0]) or tag.holds_vllm:
-                yield Mention(match.span(), not (is_kin or self.agrees(match[0])))
+        owned = {match.span() for match in tokens.matches(whole, text, span)}
+        owned.update(self._tags_apart(text, span))
+        for start, end in sorted(owned):
+            copy = text[start:end]
+            if self._is_kin(copy) or self.agrees(copy):
+                yield Mention((start, end))
+            elif parse_tag(self.parts(copy)[1]).holds_vllm:
+                yield Mention((start, end), is_weak=True)
         for match in tokens.matches(rf"{START}{self._bare_tag()}(?:{_DIGEST})?{END}", text, span):
-            owner = tokens.owner_at(text, match.start())
-            if not re.search(r"\w:$", text[max(match.start() - 2, 0) : match.start()]) and (
-                self.commit or owner != "other"
-            ):
+            start = match.start()
+            has_a_name = re.search(r"\w:$", text[max(start - 2, 0) : start])
+            if match.span() in owned or has_a_name or tokens.repository_at(text, start):
+                continue
+            owner = tokens.owner_at(text, start)
+            if self.commit or owner != "other":
                 yield Mention(match.span(), owner == "key" and bool(self.tag.release))
 
     def parts(self, copy: str) -> tuple[str, str, str]:
@@ -108,6 +114,25 @@ class ImageValue:
             raise CompatError("it has a digest, and the new one is unknown. Give TAG@DIGEST")
         named = ":".join(filter(None, [name, tag and new.image.tag]))
         return f"{named}@{digest}" if with_digest else named
+
+    def _tags_apart(self, text: str, span: Span) -> Iterator[Span]:
+        """Under the image's `repository:`, in the variable of `NAME:${TAG}`, or in `VLLM_TAG`."""
+        use = rf"{START}{self._name}:\$(?:\{{+ *(?:env\.)?(\w+)(?::-{WORD})? *\}}+|(\w+)){END}"
+        variables = {match[1] or match[2] for match in tokens.matches(use, text, span)}
+        keys = "|".join([*variables, "(?i:(?:vllm[_-](?:image[_-])?)?tag)"])
+        setting = rf"(?<![\w.-])({keys}){_IS_SET_TO}({WORD}(?:{_DIGEST})?){END}"
+        for match in tokens.matches(setting, text, span):
+            key, tag = match.groups()
+            if repository := tokens.repository_at(text, match.start(2)):
+                is_ours = f"/{repository}".endswith(f"/{self.image.repository}")
+            else:
+                is_ours = key in variables or (key.lower() != "tag" and self._is_kin(tag))
+            if is_ours:
+                yield match.span(2)
+
+    def _is_kin(self, copy: str) -> bool:
+        family = parse_tag(self.parts(copy)[1]).family
+        return family == self.tag.family or self.holds_placeholder(copy)
 
     def _is_commit(self, copy: str) -> bool:
         """`VLLM_COMMIT={}` holds the tag's commit, and not the tag."""

@@ -13,6 +13,10 @@ from . import tokens
 from .documents import Span
 from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
 
+# A release as built for one platform: `0.28.0+cpu`, or the image tag `v0.28.0-cu130`.
+_PLATFORM = r"[+-](?!g[0-9a-f]{7}|rc\d|dev|post)[a-z][\w.-]*"
+_FLAVOURED = rf"(v?\d+(?:\.\d+)+(?:rc\d+|\.post\d+)?)({_PLATFORM})"
+
 
 class LaneValue:
     kind = "lane"
@@ -47,19 +51,21 @@ class LaneValue:
         # A hash is vLLM's wherever it stands, also in a URL.
         start = f"(?:{START}|(?<=/))" if self.commit else START
         likely = rf"(?=v?\d|{COMMIT}|[\w.-]{{0,40}}(?i:{PLACEHOLDER}))"
-        for match in tokens.matches(f"{start}{likely}{WORD}{END}", text, span):
-            copy = match[0]
+        # The extension of `archive/<sha>.tar.gz` is no part of the hash.
+        token = rf"(?<=/){COMMIT}(?=\.)|{WORD}{END}" if self.commit else WORD + END
+        for match in tokens.matches(f"{start}{likely}(?:{token})", text, span):
+            copy, flavour = self._split(match[0])
             if not (self._is_of_this_kind(copy) or tokens.is_placeholder(copy)):
                 continue
             owner = tokens.owner_at(text, match.start())
             if owner == "vllm" or (self.commit and self.agrees(copy)):
                 yield Mention(match.span())
-            elif self.release and owner != "other" and self.agrees(copy):
+            elif self.release and not flavour and owner != "other" and self.agrees(copy):
                 yield Mention(match.span(), is_weak=owner == "key")
 
     def essence(self, copy: str) -> str:
         """What two copies of one value have in common, whatever their forms."""
-        return pins.release_number(copy) or copy[:7].lower()
+        return pins.release_number(self._split(copy)[0]) or copy[:7].lower()
 
     def holds_placeholder(self, copy: str) -> bool:
         return self.is_placeholder if copy == self.text else tokens.is_placeholder(copy)
@@ -68,13 +74,16 @@ class LaneValue:
         if self.commit:
             return tokens.is_same_commit(copy, self.commit)
         if self.release:
-            return pins.release_number(copy) == self.release
+            return pins.release_number(self._split(copy)[0]) == self.release
         return copy == self.text
 
     def moved(self, copy: str, before: str, new: LaneValue) -> str:
-        """A release keeps its `v` or its lack of one, and a commit its length."""
+        """A release keeps its `v` or its lack of one, and its platform; a commit its length."""
+        copy, flavour = self._split(copy)
+        if flavour and (not new.release or "+" in new.release):
+            raise CompatError(f"it names a platform, and {redact(new.text)} is no plain release")
         if new.release and pins.release_number(copy):
-            return "v" * copy.startswith("v") + new.release
+            return "v" * copy.startswith("v") + new.release + flavour
         if re.search(r"[=~<>]=\s*$", before):
             if not new.release:
                 raise CompatError(f"it is a requirement, and {redact(new.text)} is no release")
@@ -95,9 +104,14 @@ class LaneValue:
             raise CompatError(f"it is a release or a commit, and {redact(new.text)} is neither")
         return new.text
 
+    def _split(self, copy: str) -> tuple[str, str]:
+        """Into the release and the platform, unless the pin itself names a platform."""
+        match = re.fullmatch(_FLAVOURED, copy)
+        return (match[1], match[2]) if match and "+" not in (self.release or "+") else (copy, "")
+
     def _is_of_this_kind(self, copy: str) -> bool:
         if re.fullmatch(COMMIT, copy):
             return not self.release
-        # `0.28.0+empty` and `0.28.0-1` are longer tokens, and no releases.
+        # `0.28.1.dev4+g462fdb097` and `0.28.0-1` are longer tokens, and no releases.
         is_plain = re.fullmatch(r"v?\d[\w.]*", copy) or copy == self.build
         return not self.commit and bool(is_plain and pins.release_number(copy))

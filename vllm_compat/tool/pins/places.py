@@ -114,7 +114,9 @@ class Survey:
             self.lookalikes += [place for place, is_weak in found if is_weak]
             places = clear
         elif not (scope.is_named or scope.entry):
-            places = [place for place, weak in found if not weak or agrees(place.text)]
+            # Nobody has said that this file holds a copy.
+            self.lookalikes += [place for place, weak in found if weak and agrees(place.text)]
+            places = clear
         is_unanimous = not any(agrees(p.text) for p in places) and (
             len({self.pin.value.essence(place.text) for place in places}) == 1
         )

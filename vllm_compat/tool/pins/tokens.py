@@ -18,7 +18,13 @@ PLACEHOLDER = r"(?:TBD|PENDING|XXX+)"
 _LOOK_BACK = 160
 # These two match the text backwards, which takes one attempt where a search would take many.
 _REQUIREMENT = r"\s*(===?|=[~!<>]|[<>])(?:\s*,[\w.*]+\s*[=~!<>]+)*\s*(?:\][\w,-]*\[)?([\w.-]+)"
-_ASSIGNMENT = r"""([:@])([\w.-]+)|["'\[]*[ \t]*(?:=[:?]?|-?:)[ \t]*["']?([\w.-]+)"""
+_ASSIGNMENT = (
+    r"[:@](?P<tagged>[\w.-]+)"
+    # Poetry and Pipenv put an operator inside the quotes.
+    r"""|(?:(?P<operator>=[=~!<>]|[<>^~])(?=["']))?"""
+    r"""["'\[]*[ \t]*(?:=[:?]?|-?:)[ \t]*["']?(?P<key>[\w.-]+)"""
+    r"""|["']?[ \t]+(?P<env>\w+)[ \t]+VNE\b"""
+)
 _VLLM = r"vllm(?:\.git|-openai[\w-]*)?"
 _VLLM_KEY = (
     r"(?!.*(?:min|max|old|prev))(?:[\w.-]*[_.-])?vllm(?:[_-](?:main|release|git|base|image))*"
@@ -46,22 +52,46 @@ def is_placeholder(value: str) -> bool:
 
 def owner_at(text: str, offset: int) -> Owner:
     """`vllm==` and `VLLM_TAG=` give "vllm", `httpx==` gives "other", and `version = ` "key"."""
+    if repository := repository_at(text, offset):
+        return "vllm" if re.fullmatch(_VLLM, repository.rpartition("/")[2]) else "other"
     before = text[max(offset - _LOOK_BACK, 0) : offset].rpartition("\n")[2][::-1]
     if re.match(r">[^<>]*<", before):
         return "nobody"
     if requirement := re.match(_REQUIREMENT, before):
-        operator, name = requirement[1][::-1], requirement[2][::-1]
-        if operator in ("<", ">", "!=") or not re.fullmatch(f"(?i){_VLLM_KEY}", name):
-            return "other"
-        return "vllm" if operator.startswith("==") else "nobody"
+        is_vllms = re.fullmatch(f"(?i){_VLLM_KEY}", requirement[2][::-1])
+        return _bounded_by(requirement[1][::-1]) if is_vllms else "other"
     if assignment := re.match(_ASSIGNMENT, before):
-        name = (assignment[2] or assignment[3])[::-1]
+        name = (assignment["tagged"] or assignment["key"] or assignment["env"])[::-1]
         if re.fullmatch(f"(?i){_VLLM}|{_VLLM_KEY}", name):
-            return "vllm"
-        if assignment[1]:
+            return _bounded_by((assignment["operator"] or "==")[::-1])
+        if assignment["tagged"]:
             return "other"
         return "nobody" if name.lower() in _NEUTRAL_KEYS else "key"
     return "nobody"
+
+
+def repository_at(text: str, offset: int) -> str | None:
+    """Helm and workflows write a `tag:` or a `ref:` below the `repository:` that it belongs to."""
+    *above, line = text[max(offset - 4 * _LOOK_BACK, 0) : offset].split("\n")
+    key = re.fullmatch(r"""( *)(?:branch|ref|rev|revision|tag): +["']?""", line)
+    if key is None:
+        return None
+    for sibling in reversed(above):
+        lead, rest = sibling[: len(key[1])], sibling[len(key[1]) :]
+        if lead.strip(" -"):
+            break
+        if named := re.match(r"""repo(?:sitory)?: +["']?([\w.:@/-]+/[\w.-]+)""", rest):
+            return named[1]
+        if "-" in lead:
+            break
+    return None
+
+
+def _bounded_by(operator: str) -> Owner:
+    """A lower bound may be the pin, or older on purpose. What is ruled out is never the pin."""
+    if operator in ("<", ">", "!="):
+        return "other"
+    return "vllm" if operator.startswith("==") else "nobody"
 
 
 def like(copy: str, old: str, new: str) -> str:
