@@ -15,6 +15,7 @@ from ...testing.secrets import redact
 from ..history.builds import commit_of_build
 from ..history.containment import Change, Containment
 from ..report.progress import progress
+from ..report.report import counted
 from ..sources.images import Image
 from ..sources.refs import Refs
 from ..sources.repository import Repository
@@ -99,7 +100,7 @@ class Upstream:
         if found.state == "reverted":
             return f"has {change.label} reverted, by {str(found.commit)[:9]}"
         short = self.commits_short([change], commit)
-        return f"lacks {change.label}: it is {short} commit{'s' * (short != 1)} short"
+        return f"lacks {change.label}: it is {counted(short, 'commit')} short"
 
     def commits_short(self, changes: Sequence[Change], commit: str) -> int:
         wanted = (change.commit for change in changes)
