@@ -92,6 +92,90 @@ SCENARIOS = {
         H+ def is_navi(architecture):
         H+     return architecture.startswith("gfx1") and SIZE
     ''',
+    "short lines that are moved by hand": """
+        == vllm/old.py
+        FIRST = 1
+        Fx PAD = 256
+        def run(x):
+        Fx     if x.tiny:
+                x.run()  #> review lost-change x.tiny
+        == vllm/new.py
+        SECOND = 2
+        H+ PAD = 256
+        def stop(x):
+        H+     if x.tiny:
+        H+         x.stop()
+            return x
+    """,
+    "code that moves, and is renamed on the way": """
+        == csrc/custom.h
+        int kept;
+        Fx void paged_attention_custom(
+        Fx     Tensor& exp_sums, Tensor& max_logits,
+        Fx     Tensor& key_cache, Tensor& value_cache);
+        #> review lost-change paged_attention_custom
+        == csrc/rocm.h
+        int other;
+        H+ void paged_attention(
+        H+     Tensor& exp_sums, Tensor& max_logits,
+        H+     Tensor& key_cache, Tensor& value_cache);
+    """,
+    "a test for ROCm that a method of its platform replaces": """
+        == vllm/platforms/rocm.py
+        class RocmPlatform:
+            def is_navi(self): ...
+        U+     def fp8_dtype(self): ...
+        == vllm/fp8.py
+        def dtype(p, torch):
+        B-     return torch.fnuz if p.is_rocm() else torch.fn
+        Fx     return torch.fnuz if p.is_rocm() and not p.is_navi() else torch.fn
+        U+     return p.fp8_dtype()  #> review lost-change is_navi
+        == vllm/padding.py
+        def padding(p):
+        B-     return 17
+        Fx     return 256 if p.is_rocm() else 17
+        U+     return p.fp8_dtype().bits  #> silent lost-change 256
+        == vllm/narrowed.py
+        def fuse(p):
+        B-     p.fuse(True)
+        Fx     p.fuse(p.is_navi())
+        U+     p.fuse(p.is_tpu())  #> silent lost-change is_navi
+    """,
+    "a removed test that now stands over other code": """
+        == vllm/selector.py
+        def backend(device):
+        F-     if device.is_amd_gpu():
+        F-         raise NotImplementedError
+        H+     if device.is_amd_gpu():
+        H+         return "rocm"
+            return "xformers"
+    """,
+    "a loss beside what has nothing to do with it": """
+        == vllm/combined.py
+        def show(first, second, third):
+        B-     print(first)
+        Fx     print(first, second)
+        Ux     print(first, third)
+        H+     print(first, second, third)
+        def load(layer):
+            layer.first()
+            layer.second()
+        Fx     layer.shuffle_weights()
+            return layer  #> silent lost-change shuffle_weights
+        == vllm/commented.py
+        def load(layer):
+        Fx     layer.pad_columns()
+        H+     # layer.pad_columns()  #> silent lost-change pad_columns
+            return layer
+        == vllm/both_added.py
+        def start(config):
+        Fx     config.warm_caches(level=2)
+        U+     config.validate()  #> silent lost-change warm_caches
+        U+     config.freeze()
+        U+     if config.strict:
+        U+         config.check_again()
+            return config
+    """,
     "a change that is carried over into upstream's new code": """
         == vllm/attention.py
         def attend(query, key, scale):

@@ -183,6 +183,35 @@ SCENARIOS = {
         F+ def read(extra: dict | Embedding):
         F+     return (extra or {}).get("x")
     """,
+    "a member that is set under a computed name": """
+        == vllm/linear.py
+        class Linear:
+            def __init__(self, weights):
+        U-         self.bias = None
+                for name, weight in weights.items():
+                    self.register_parameter(name, weight)
+            def register_parameter(self, name, value): ...
+        == vllm/llama.py
+        from vllm.linear import Linear
+        def forward(layer: Linear):
+        F+     print(layer.weight)
+        F+     print(layer.bias)  #> break member-gone bias
+            return layer
+        U+ def added(): ...
+    """,
+    "an override that upstream itself runs with": """
+        == vllm/executor.py
+        class Base:
+        U-     def execute(self, output): ...
+        U+     def execute(self, request): ...
+        def step(executor: Base):
+        U-     executor.execute(1)
+        U+     executor.execute(request=1)
+        == vllm/v1.py
+        from vllm.executor import Base
+        class Executor(Base):
+            def execute(self, output): ...  #> review override-signature Upstream has it too
+    """,
     "undefined names": """
         == vllm/config.py
         U- import os

@@ -10,7 +10,10 @@ from typing import NamedTuple
 
 from ....outline.skeleton import strings_and_comments
 
+# A line with fewer characters than this turns up anywhere by chance.
+DISTINCTIVE = 16
 _C_SUFFIXES = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".hip", ".inl", ".rs")
+_NO_COMMENTS = (".md", ".rst", ".json")
 _C_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(//.*|/\*[\s\S]*?\*/)')
 _HASH_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?!!).*")
 _TOKEN = re.compile(r"""\w+|[=!<>]=|[^\s,()"'\\]""")
@@ -51,9 +54,18 @@ def tokens_of(lines: Iterable[Line]) -> list[str]:
     return [token for line in lines for token in line.tokens]
 
 
+def only_headers(lines: Iterable[Line]) -> bool:
+    """Whether each opens a block. The same `if` stands over all kinds of code."""
+    return all(line.text.endswith((":", "{")) for line in lines)
+
+
 def words(found: set[str]) -> set[str]:
     """The tokens that tell one piece of code from another."""
     return {token for token in found - _EVERYWHERE if token[0].isalnum() or token[0] == "_"}
+
+
+def plain(word: str) -> str:
+    return word.strip("_").lower()
 
 
 def _without_comments(path: str, source: bytes) -> str:
@@ -70,13 +82,19 @@ def _without_comments(path: str, source: bytes) -> str:
                 pieces += text[position:start], _blank(text[start:end])
                 position = end
         text = _IMPORTS.sub(lambda match: _blank(match[0]), "".join([*pieces, text[position:]]))
-    elif not path.endswith((".md", ".rst", ".json")):
+    elif not path.endswith(_NO_COMMENTS):
         text = _HASH_COMMENT.sub("", text)
     return text
 
 
 def tokens(text: str) -> list[str]:
     return _TOKEN.findall(text)
+
+
+def code_tokens(path: str, lines: Iterable[str]) -> list[str]:
+    """Of lines out of their context, where only a comment that fills its line can be told."""
+    mark = "//" if path.endswith(_C_SUFFIXES) else () if path.endswith(_NO_COMMENTS) else "#"
+    return tokens("\n".join(line for line in lines if not line.lstrip().startswith(mark)))
 
 
 def _blank(text: str) -> str:

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...findings import Finding, Severity
-from .code_lines import Code, Line, squeezed, tokens, tokens_of
+from .additions import Additions
+from .code_lines import DISTINCTIVE, Code, Line, only_headers, squeezed, tokens, tokens_of, words
 from .diffs import FileDiff, Hunk
 from .merge import Merge
-from .verdicts import SMALL, Surroundings, Verdict, judge, plain
+from .verdicts import SMALL, Surroundings, Verdict, judge
 
 _PROSE = (".md", ".rst")
-# A line with fewer characters than this turns up anywhere by chance.
-_DISTINCTIVE = 16
 _NEARBY = 3
 _UPSTREAMED_SHARE = 0.3
+_ROCM_PLATFORM = "vllm/platforms/rocm.py"
 _REPLACED = "A file that the fork changed is replaced or gone"
 
 
 class Lost:
     def __init__(self, merge: Merge) -> None:
         self._merge = merge
+        self._additions = Additions(merge)
 
     def find(self) -> Iterator[Finding]:
         merge = self._merge
@@ -50,15 +52,19 @@ class Lost:
         fork = Code(own.path, read(own.new_blob))
         now = Code(own.path, read(merged.new_blob) if merged.new_path else b"")
         brought = now.lines(added)
-        is_rewritten = self._is_rewritten_by_hand(merged, fork, now)
-        rest = Surroundings(set(tokens_of(brought)), self._added_words, is_rewritten)
+        by_hand, has_new_names = self._by_hand(merged.path, fork, now)
         for hunk, theirs in met:
             place = merged.path, max(1, min(hunk.new_line, now.length))
             around = range(hunk.new_line - _NEARBY, hunk.new_lines.stop + _NEARBY)
             replaced = base.lines(n for each in theirs for n in each.old_lines)
             dropped = fork.lines(n for o in theirs for n in o.new_lines if n in hunk.old_lines)
             gone = _not_among(dropped, [brought, replaced], twins=now.lines(around))
-            if gone := self._not_moved(gone, merged):
+            gone, beside_the_moved = self._additions.not_moved(gone, merged.new_path)
+            if gone:
+                near = beside_the_moved.union(tokens_of(brought))
+                is_rewritten = has_new_names or not by_hand.isdisjoint(tokens_of(gone + replaced))
+                anywhere = self._additions.plain_words
+                rest = Surroundings(near, anywhere, self._rocm_methods, is_rewritten)
                 in_its_place = now.lines(n for n in around if n in added)
                 if verdict := judge(gone, replaced, in_its_place, rest):
                     finding = _finding(*self._weigh(own, fork, verdict), place, verdict.gone)
@@ -71,34 +77,21 @@ class Lost:
                 change = "Code that the fork removed is back"
                 yield _finding("silent" if is_silent else "review", change, place, back)
 
-    def _is_rewritten_by_hand(self, merged: FileDiff, fork: Code, now: Code) -> bool:
-        """Whether it has lines of neither parent's, other than the fork's formatted anew."""
-        not_upstreams = self._merge.from_upstream.by_new_path.get(merged.path)
-        lines = merged.added_lines().keys() & (not_upstreams.added_lines() if not_upstreams else ())
-        return any(line.squeezed not in fork.whole for line in now.lines(lines))
-
-    def _not_moved(self, lines: list[Line], source: FileDiff) -> list[Line]:
-        """Less those that the merge has added to another file."""
-        telling = [line.squeezed for line in lines if len(line.squeezed) >= _DISTINCTIVE]
-        homes = [
-            text
-            for path, text in (self._added_text.items() if telling else ())
-            if path != source.new_path and any(line in text for line in telling)
-        ]
-        return [line for line in lines if not any(line.squeezed in text for text in homes)]
+    def _by_hand(self, path: str, fork: Code, now: Code) -> tuple[set[str], bool]:
+        """The words on lines of neither parent's, and whether one is new to the file."""
+        lines = now.lines(self._additions.lines_by_hand(path))
+        written = words(set(tokens_of(line for line in lines if line.squeezed not in fork.whole)))
+        if not written:
+            return written, False
+        hunks = self._merge.from_upstream.by_new_path[path].hunks or ()
+        upstreams = "\n".join(text for hunk in hunks for text in hunk.removed)
+        return written, any(word not in fork.whole and word not in upstreams for word in written)
 
     @cached_property
-    def _added_tokens(self) -> dict[str, list[str]]:
-        files = self._merge.from_fork.by_new_path
-        return {path: tokens("\n".join(f.added_lines().values())) for path, f in files.items()}
-
-    @cached_property
-    def _added_text(self) -> dict[str, str]:
-        return {path: "".join(found) for path, found in self._added_tokens.items()}
-
-    @cached_property
-    def _added_words(self) -> set[str]:
-        return set(map(plain, set().union(*self._added_tokens.values())))
+    def _rocm_methods(self) -> set[str]:
+        entry = self._merge.merged_files.get(_ROCM_PLATFORM)
+        source = self._merge.repository.blob(entry[1]).decode(errors="replace") if entry else ""
+        return {"is_rocm", *re.findall(r"def (\w+)\(\s*(?:cls|self)\b", source)}
 
     def _weigh(self, own: FileDiff, code: Code, verdict: Verdict) -> tuple[Severity, str]:
         if verdict.is_lost:
@@ -109,7 +102,7 @@ class Lost:
                 return "review", "Upstream had a change of the fork's, and has moved on"
             # Where upstream has taken much of the fork's work, new code is its version of the rest.
             work = {line.squeezed for line in code.lines(own.added_lines())}
-            work = {line for line in work if len(line) >= _DISTINCTIVE}
+            work = {line for line in work if len(line) >= DISTINCTIVE}
             taken = sum(line in upstreams for line in work)
             if not verdict.is_answered or taken <= max(SMALL, _UPSTREAMED_SHARE * len(work)):
                 severity: Severity = "review" if own.path.endswith(_PROSE) else "silent"
@@ -133,7 +126,9 @@ def _undone_removal(removed: list[Line], fork: Code, added: list[Line]) -> list[
     """The base's lines that the fork had neither kept nor moved, and that are there again."""
     again = squeezed(added)
     back = [line for line in removed if line.squeezed in again and line.squeezed not in fork.whole]
-    return back if len(squeezed(back)) >= _DISTINCTIVE // 2 else []
+    if only_headers(back) and len(removed) > len(back):
+        return []
+    return back if len(squeezed(back)) >= DISTINCTIVE // 2 else []
 
 
 def _finding(

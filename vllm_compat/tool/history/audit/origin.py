@@ -34,7 +34,10 @@ class Origins:
         elif not in_upstream:
             yield finding
         elif even_upstreams:
-            yield _noted(finding, "Upstream has it too")
+            # Upstream runs with it, so the call that it cannot take may never reach it.
+            is_unsure = finding.rule == "override-signature"
+            noted = _noted(finding, "Upstream has it too")
+            yield noted._replace(severity="review") if is_unsure else noted
 
     def _has(self, side: TreeSide, diff: Diff, finding: Finding, faults: Faults) -> bool:
         path = diff.old_path_of(finding.path)

@@ -8,10 +8,11 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from ...rules._names import closest
-from .code_lines import Line, tokens_of, words
+from .code_lines import Line, plain, tokens_of, words
 
 SMALL = 3
 _LOST_SHARE = 0.5
+_UNRELATED_SHARE = 0.75
 _RENAME_LIKENESS = 0.6
 _PLATFORM = re.compile(r"(?i)rocm|aiter|gfx|navi|fnuz|is_cuda|(?:^|_)hip")
 
@@ -19,10 +20,13 @@ _PLATFORM = re.compile(r"(?i)rocm|aiter|gfx|navi|fnuz|is_cuda|(?:^|_)hip")
 class Surroundings(NamedTuple):
     """What else the merge does."""
 
-    # The tokens that it adds to this file, and the plain words that it adds to any.
-    in_the_file: Set[str]
+    # The tokens that it adds to this file, or to one where some of the code has gone.
+    near: Set[str]
+    # The plain words that it adds to any file.
     anywhere: Set[str]
-    # Whether this file has lines that are neither parent's.
+    # The methods that answer for ROCm's platform.
+    rocm_methods: Set[str]
+    # Whether this file has lines of neither parent's that could be this code in another form.
     is_rewritten_by_hand: bool
 
 
@@ -34,10 +38,6 @@ class Verdict(NamedTuple):
     is_answered: bool
 
 
-def plain(word: str) -> str:
-    return word.strip("_").lower()
-
-
 def judge(
     gone: list[Line], replaced: list[Line], in_its_place: list[Line], around: Surroundings
 ) -> Verdict | None:
@@ -47,9 +47,12 @@ def judge(
     missing = novel - now.keys()
     if not missing:
         return None
-    nowhere = missing - around.in_the_file
+    nowhere = missing - around.near
     gone = sorted(gone, key=lambda line: (nowhere or missing).isdisjoint(line.tokens))
-    new_names = words(set(around.in_the_file)).difference(base, own)
+    asked = _called(in_its_place) - _called(gone + replaced)
+    if _is_only_about_rocm(missing, gone) and not asked.isdisjoint(around.rocm_methods):
+        return Verdict(gone, is_lost=False, is_answered=True)
+    new_names = words(set(around.near)).difference(base, own)
     unnamed = {word for word in missing if not closest(word, new_names, _RENAME_LIKENESS)}
     if any(map(_PLATFORM.search, unnamed & nowhere)) and not any(map(_PLATFORM.search, now)):
         return Verdict(gone, is_lost=True, is_answered=False)
@@ -63,6 +66,19 @@ def judge(
     is_small = len(in_its_place) <= SMALL and len(missing) >= _LOST_SHARE * len(novel)
     only_adds = not words(set(base - own))
     sets_a_value = any(token[0].isdigit() or token in {"True", "False"} for token in missing)
-    is_plain = not is_answered or (is_small and bool(nowhere) and (only_adds or sets_a_value))
+    # Both sides added code here, and upstream's is about something else.
+    is_unrelated = not replaced and len(missing) >= _UNRELATED_SHARE * len(novel)
+    is_overwritten = is_small and bool(nowhere) and (only_adds or sets_a_value)
+    is_plain = not is_answered or is_unrelated or is_overwritten
     is_lost = is_traceless and is_plain and not around.is_rewritten_by_hand
     return Verdict(gone, is_lost, is_answered)
+
+
+def _called(lines: list[Line]) -> set[str]:
+    return set(re.findall(r"\.(\w+)\(", "".join(line.text for line in lines)))
+
+
+def _is_only_about_rocm(missing: set[str], gone: list[Line]) -> bool:
+    qualifiers = re.findall(r"(\w+)\.", " ".join(line.text for line in gone))
+    named = missing.difference(qualifiers, ["not"])
+    return bool(named) and all(map(_PLATFORM.search, named))

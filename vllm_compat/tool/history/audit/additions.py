@@ -1,0 +1,55 @@
+"""All that a merge adds to the fork, in which code that is gone from one place may turn up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from .code_lines import DISTINCTIVE, Line, code_tokens, only_headers, plain, tokens, words
+from .merge import Merge
+
+
+class Additions:
+    def __init__(self, merge: Merge) -> None:
+        self._merge = merge
+
+    def not_moved(self, lines: list[Line], source: str | None) -> tuple[list[Line], set[str]]:
+        """Less those that other files gain, with all that a file gains to which most have gone."""
+        telling = [line.squeezed for line in lines if len(line.squeezed) >= DISTINCTIVE]
+        left, beside = lines, set[str]()
+        for path, text in self._text.items() if telling else ():
+            if path != source and (moved := sum(line in text for line in telling)):
+                left = [line for line in left if line.squeezed not in text]
+                beside.update(self._tokens[path] if 2 * moved > len(telling) else ())
+        # A short line turns up in upstream's code by chance, but hardly in what a hand has added.
+        carried = {text for path, text in self._lines_carried if path != source} if left else set()
+        is_carried = all(line.squeezed in carried for line in left)
+        return [] if is_carried and not only_headers(left) else left, beside
+
+    def lines_by_hand(self, path: str) -> set[int]:
+        """Those of a merged file that are neither parent's."""
+        diffs = self._merge.from_fork, self._merge.from_upstream
+        one, other = (diff.by_new_path.get(path) for diff in diffs)
+        return one.added_lines().keys() & other.added_lines() if one and other else set()
+
+    @cached_property
+    def plain_words(self) -> set[str]:
+        return set(map(plain, set().union(*self._tokens.values())))
+
+    @cached_property
+    def _lines_carried(self) -> list[tuple[str, str]]:
+        def of_file(path: str) -> Iterator[list[str]]:
+            added = self._merge.from_fork.by_new_path[path].added_lines()
+            return (tokens(added[n]) for n in self.lines_by_hand(path))
+
+        lines = ((path, line) for path in self._merge.of_both for line in of_file(path))
+        return [(path, "".join(line)) for path, line in lines if words(set(line))]
+
+    @cached_property
+    def _tokens(self) -> dict[str, list[str]]:
+        files = self._merge.from_fork.by_new_path
+        return {path: code_tokens(path, f.added_lines().values()) for path, f in files.items()}
+
+    @cached_property
+    def _text(self) -> dict[str, str]:
+        return {path: "".join(found) for path, found in self._tokens.items()}
