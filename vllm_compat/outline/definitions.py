@@ -156,8 +156,8 @@ class Function(Named):
     def attributes_set_on(self, receiver: str) -> dict[str, list[Variable]]:
         found: dict[str, list[Variable]] = {}
         for statement in statements(self.node.body):
-            annotation = statement.annotation if isinstance(statement, ast.AnnAssign) else None
             for name, value in _attributes_set_by(statement, receiver):
+                annotation = getattr(statement, "annotation", None)
                 found.setdefault(name, []).append(
                     Variable(
                         name, statement.lineno, self.module, self.owner, annotation, value, self
@@ -181,25 +181,30 @@ class Function(Named):
         return found
 
 
-def _attributes_set_by(statement: ast.stmt, receiver: str) -> Iterator[tuple[str, ast.expr | None]]:
-    def is_receiver(node: ast.expr) -> bool:
-        return isinstance(node, ast.Name) and node.id == receiver
+def _attributes_set_by(statement: ast.stmt, receiver: str) -> list[tuple[str, ast.expr | None]]:
+    if type(statement) is not ast.Expr:
+        return [
+            (target.attr, value)
+            for target, value in assignments(statement)
+            if type(target) is ast.Attribute and _is_named(target.value, receiver)
+        ]
+    call = statement.value
+    if not isinstance(call, ast.Call) or last_name(call.func) not in _SETTERS or not call.args:
+        return []
+    args = call.args
+    if _is_named(args[0], receiver):
+        args = args[1:]
+    elif not isinstance(call.func, ast.Attribute) or not (
+        _is_named(call.func.value, receiver) or last_name(call.func.value) == "super"
+    ):
+        return []
+    if args and isinstance(args[0], ast.Constant):
+        return [(str(args[0].value), args[1] if args[1:] else None)]
+    return []
 
-    for target, value in assignments(statement):
-        if isinstance(target, ast.Attribute) and is_receiver(target.value):
-            yield target.attr, value
-    if isinstance(statement, ast.Expr) and isinstance(call := statement.value, ast.Call):
-        if last_name(call.func) not in _SETTERS or not call.args:
-            return
-        args = call.args
-        if is_receiver(args[0]):
-            args = args[1:]
-        elif not isinstance(call.func, ast.Attribute) or not (
-            is_receiver(call.func.value) or last_name(call.func.value) == "super"
-        ):
-            return
-        if args and isinstance(args[0], ast.Constant):
-            yield str(args[0].value), args[1] if args[1:] else None
+
+def _is_named(node: ast.expr, name: str) -> bool:
+    return type(node) is ast.Name and node.id == name
 
 
 class Class(Named):

@@ -90,8 +90,9 @@ class Module:
                 for node in ast.walk(statement):
                     if isinstance(node, ast.NamedExpr) and node.target.id == name:
                         return Variable(name, node.lineno, self, None, None, node.value)
-        for function in self.scope.functions:
-            if "global " in function.source and name in function.source:
+        declares = re.compile(rf"global\b(?:\\\n|.)*{name}\b")
+        for function in self.scope.functions if declares.search(self.text) else ():
+            if declares.search(function.source):
                 for node in ast.walk(function.node):
                     if isinstance(node, ast.Global) and name in node.names:
                         return Variable(name, node.lineno, self, None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from .definitions import Binding, Class, Function, Import, Variable
 from .skeleton import FUNCTION_NODES
@@ -14,19 +14,14 @@ if TYPE_CHECKING:
     from .module import Module
 
 END = 1 << 60
-_NO_BRANCHES = (*FUNCTION_NODES, ast.ClassDef, ast.Assign, ast.AnnAssign, ast.Expr, ast.ImportFrom)
+_NO_BRANCHES = {*FUNCTION_NODES, ast.ClassDef, ast.Assign, ast.AnnAssign, ast.Expr, ast.ImportFrom}
 
 # A statement that chooses, and the index of the block that must run: for `if`, 0 is its body
 # and 1 its else; for `try`, 0 is its body and else, and handlers count from 1.
 Condition = tuple[ast.stmt, int]
 Judge = Callable[[Condition], bool | None]
-
-
-class _Entry(NamedTuple):
-    line: int
-    # None where the name is deleted.
-    binding: Binding | None
-    conditions: tuple[Condition, ...]
+# A line, what it binds (None where it deletes the name), and the conditions that it stands under.
+_Entry = tuple[int, Binding | None, tuple[Condition, ...]]
 
 
 class Scope:
@@ -69,24 +64,22 @@ class Scope:
 
     def is_certain(self, name: str) -> bool:
         """Whether `name` is bound whichever way the body's branches go."""
-        certain = [entry.binding for entry in self._entries.get(name, ()) if not entry.conditions]
+        certain = [bound for _, bound, conditions in self._entries.get(name, ()) if not conditions]
         return bool(certain) and certain[-1] is not None
 
     def _block(
         self, body: Iterable[ast.stmt], conditions: tuple[Condition, ...], *, runs: bool
     ) -> None:
         for node in body:
+            is_bare = type(node) is ast.AnnAssign and not node.value and not self._owner
             for name, binding in self._bound_by(node, runs):
-                bare = isinstance(node, ast.AnnAssign) and not node.value and not self._owner
-                if runs and not bare:
-                    self._entries.setdefault(name, []).append(
-                        _Entry(node.lineno, binding, conditions)
-                    )
+                if runs and not is_bare:
+                    self._entries.setdefault(name, []).append((node.lineno, binding, conditions))
                 elif binding is not None:
                     self.declared.setdefault(name, []).append(binding)
-            if isinstance(node, ast.If):
+            if type(node) is ast.If:
                 self._branches(node, conditions, runs)
-            elif not isinstance(node, _NO_BRANCHES):
+            elif type(node) not in _NO_BRANCHES:
                 for index, block in _blocks(node):
                     self._block(block, (*conditions, (node, index)), runs=runs)
 
@@ -137,9 +130,11 @@ class Scope:
 
 
 def imports(node: ast.Import | ast.ImportFrom, module: Module) -> Iterator[tuple[str, Import]]:
+    source = (
+        module.absolute(node.module or "", node.level) if type(node) is ast.ImportFrom else None
+    )
     for alias in node.names:
-        if isinstance(node, ast.ImportFrom):
-            source = module.absolute(node.module or "", node.level)
+        if source is not None:
             yield alias.asname or alias.name, Import(source, alias.name)
         elif alias.asname:
             yield alias.asname, Import(module.absolute(alias.name, 0), None)

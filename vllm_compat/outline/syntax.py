@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+_Assignment = tuple[ast.expr, ast.expr | None]
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _SIMPLE = {ast.Assign, ast.Expr, ast.Return, ast.AnnAssign, ast.AugAssign, ast.Assert, ast.ClassDef}
 
@@ -38,40 +39,44 @@ def strings_in(node: ast.AST) -> list[str]:
     return [value for value in constants if isinstance(value, str)]
 
 
-def statements(body: Iterable[ast.AST]) -> Iterator[ast.stmt]:
+def statements(body: Iterable[ast.AST]) -> list[ast.stmt]:
     """Each statement in order, at any depth, less those inside a class."""
+    found: list[ast.stmt] = []
     for node in body:
         if isinstance(node, ast.stmt):
-            yield node
+            found.append(node)
         if type(node) not in _SIMPLE:
+            fields = vars(node)
             for block in _BLOCKS:
-                yield from statements(getattr(node, block, ()))
+                if fields.get(block):
+                    found += statements(fields[block])
+    return found
 
 
-def assignments(node: ast.stmt) -> Iterator[tuple[ast.expr, ast.expr | None]]:
+def assignments(node: ast.stmt) -> list[_Assignment]:
     """Each single target that a statement binds, with its value where that is written out."""
-    if isinstance(node, ast.Assign):
-        for target in node.targets:
-            yield from _unpacked(target, node.value)
-    elif isinstance(node, ast.AnnAssign):
-        yield node.target, node.value
-    elif isinstance(node, (ast.For, ast.AsyncFor)):
-        yield from _unpacked(node.target, None)
-    elif isinstance(node, (ast.With, ast.AsyncWith)):
-        for item in node.items:
-            if item.optional_vars:
-                yield from _unpacked(item.optional_vars, None)
-    elif type(node).__name__ == "TypeAlias":  # `type X = ...`, from Python 3.12
-        yield vars(node)["name"], vars(node)["value"]
+    if type(node) is ast.Assign:
+        return _unpacked(node.targets, node.value)
+    if type(node) is ast.AnnAssign:
+        return [(node.target, node.value)]
+    if type(node) in _SIMPLE:
+        return []
+    if isinstance(node, (ast.For, ast.AsyncFor)):
+        return _unpacked([node.target], None)
+    if isinstance(node, (ast.With, ast.AsyncWith)):
+        return _unpacked([item.optional_vars for item in node.items if item.optional_vars], None)
+    if type(node).__name__ == "TypeAlias":  # `type X = ...`, from Python 3.12
+        return [(vars(node)["name"], vars(node)["value"])]
+    return []
 
 
-def _unpacked(
-    target: ast.expr, value: ast.expr | None
-) -> Iterator[tuple[ast.expr, ast.expr | None]]:
-    if isinstance(target, ast.Starred):
-        yield from _unpacked(target.value, None)
-    elif isinstance(target, (ast.Tuple, ast.List)):
-        for element in target.elts:
-            yield from _unpacked(element, None)
-    else:
-        yield target, value
+def _unpacked(targets: list[ast.expr], value: ast.expr | None) -> list[_Assignment]:
+    found: list[_Assignment] = []
+    for target in targets:
+        if type(target) is ast.Tuple or type(target) is ast.List:
+            found += _unpacked(target.elts, None)
+        elif type(target) is ast.Starred:
+            found += _unpacked([target.value], None)
+        else:
+            found.append((target, value))
+    return found

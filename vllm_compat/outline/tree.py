@@ -252,7 +252,7 @@ class Tree:
                 found += meant if is_alias else [binding]
             else:
                 found.append(binding)
-        return _unique(found)
+        return _unique(found) if len(found) > 1 else found
 
     def _import(self, imported: Import, via: tuple[object, ...]) -> list[Definition]:
         source = self.module(imported.module)

@@ -9,7 +9,7 @@ from .._errors import CompatError
 from ..outline import Module
 from .analysis.comparison import Comparison
 from .analysis.plugin import Plugin
-from .analysis.reachability import Reachability
+from .analysis.reachability import is_guarded_off
 from .analysis.side import SharedModules, Side
 from .findings import Finding
 from .results import FileResult
@@ -61,11 +61,10 @@ class Engine:
         return FileResult(path, findings, problem, plugin.names_read, plugin.words_searched)
 
     def _findings(self, module: Module, lines: Collection[int] | None) -> list[Finding]:
-        reachability = Reachability(self._new)
         return [
             finding
             for use, finding in list(apply_rules(Comparison(self._old, self._new, module, lines)))
-            if not reachability.is_guarded_off(module, use.setting.function)
+            if not is_guarded_off(self._new, module, use.setting.function)
         ]
 
     def check_batch(self, paths: Sequence[str]) -> Batch:

@@ -130,7 +130,7 @@ def _involves_vllm(side: Side, owner: Module | Class | Function) -> bool:
 
 
 def _resolve(side: Side, atom: object, name: str) -> Resolved | None:
-    if isinstance(atom, (Instance, Subclass)):
+    if type(atom) is Instance or type(atom) is Subclass:
         found = side.attribute(atom.cls, name)
         if found == [] and not name.startswith("__") and (host := side.host_of(atom.cls)):
             return Resolved(type(atom)(host), host, side.attribute(host, name))
@@ -152,9 +152,9 @@ def _resolve(side: Side, atom: object, name: str) -> Resolved | None:
 
 
 def value(side: Side, receiver: Value, resolved: list[Resolved], name: str) -> Value:
+    if len(resolved) == len(receiver) == 1:
+        return _value(side, resolved[0], name)
     values = [_value(side, each, name) for each in resolved]
-    if len(values) == len(receiver) == 1:
-        return values[0]
     others = (atom for atom in receiver if not isinstance(atom, _RESOLVABLE))
     return union([*values, *(_other_value(atom, name) for atom in others)])
 
@@ -165,7 +165,7 @@ def _value(side: Side, resolved: Resolved, name: str) -> Value:
         if name in {"__version__", "__version_tuple__"} and is_upstream(owner):
             return guards.version_of(side, name)
         return value_of(side, found or ())
-    if isinstance(owner, Function):
+    if type(owner) is not Class:
         return ANY
     if not found:
         return _implicit(side, receiver, owner, name)

@@ -64,14 +64,20 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
     # Only a helper of the plugin's can be a guard, whose answer depends on its arguments.
     is_helper = wanted and isinstance(only, Function) and not is_upstream(only)
     args = [evaluator.value_in(arg, last_name(func)) for arg in node.args] if is_helper else []
-    arguments = visit_arguments(evaluator, node, skip=len(args))
+    is_reported = evaluator.record is not None and not _is_the_plugins(only)
+    arguments = visit_arguments(evaluator, node, skip=len(args), wanted=is_reported)
     if is_helper and not args:
         args = [
             evaluator.value(k.value) for k in node.keywords if isinstance(k.value, ast.Constant)
         ]
-    if evaluator.record is not None:
+    if is_reported:
         report(evaluator, node, callee, arguments)
-    return union(_result(evaluator.side, atom, args) for atom in callee) if wanted else ANY
+    return union([_result(evaluator.side, atom, args) for atom in callee]) if wanted else ANY
+
+
+def _is_the_plugins(callee: object) -> bool:
+    function = callee.function if type(callee) is Method else callee
+    return type(function) is Function and not is_upstream(function)
 
 
 def visit_arguments(

@@ -150,9 +150,10 @@ def class_attribute_value(side: Side, cls: Class, found: Sequence[Definition]) -
 def result_of(
     side: Side, function: Function, receiver: Class | None = None, args: Sequence[Value] = ()
 ) -> Value:
-    side.note_read(function)
-    if not is_upstream(function) and (answer := _as_guard(side, function, args)):
-        return answer
+    if not is_upstream(function):
+        side.note_read(function)
+        if answer := _as_guard(side, function, args):
+            return answer
     if function.header.returns is None:
         value = _once(side, function, ("result", function), lambda: _inferred(side, function))
     else:
@@ -182,7 +183,7 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value]) -> Value | 
     if function.name == "vllm_version_is":
         return guards.version_guard(side, function.name, args)
     is_short = function.last_line - function.line <= _MAX_GUARD_LINES
-    if not (is_short and any(sign in function.source for sign in _MAY_BE_A_GUARD)):
+    if not (is_short and any(map(function.source.__contains__, _MAY_BE_A_GUARD))):
         return None
     given = tuple(arg if constant(arg) else ANY for arg in args)
     value = _once(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
+from collections.abc import Iterator
 
 from ...outline import Function, Module
 from .mentions import lines_with, mentions
@@ -13,25 +14,34 @@ from .walk import Walk
 _MAX_CALL_DEPTH = 2
 
 
-class Reachability:
+def is_guarded_off(side: Side, module: Module, function: Function | None) -> bool:
+    def search(name: str, is_module: bool) -> bool:
+        return side.across_files(
+            ("only dead code has", name, is_module),
+            lambda: _Search(side).only_dead_code_has(name, is_module, 0),
+        )
+
+    return any(search(*way) for way in _ways_in(side, module, function))
+
+
+def _ways_in(side: Side, module: Module, function: Function | None) -> Iterator[tuple[str, bool]]:
+    """The names by which other code gets there, each with whether it is a module's."""
+    if function:
+        owner, name = function.owner, function.name
+        if not (name.startswith("__") or (owner and side.upstream_attribute(owner, name))):
+            yield name, False
+        if owner:
+            yield owner.name, False
+    yield module.name.rpartition(".")[2], True
+
+
+class _Search:
     def __init__(self, side: Side) -> None:
         self._side = side
         self._walks: dict[Module, Walk] = {}
         self._answers: dict[tuple[str, bool], bool] = {}
 
-    def is_guarded_off(self, module: Module, function: Function | None, depth: int = 0) -> bool:
-        names = []
-        if function:
-            owner = function.owner
-            is_hook = function.name.startswith("__") or (
-                owner and self._side.upstream_attribute(owner, function.name)
-            )
-            names = [*([] if is_hook else [function.name]), *([owner.name] if owner else [])]
-        return any(self._only_dead_code_has(name, False, depth) for name in names) or (
-            self._only_dead_code_has(module.name.rpartition(".")[2], True, depth)
-        )
-
-    def _only_dead_code_has(self, name: str, is_module: bool, depth: int) -> bool:
+    def only_dead_code_has(self, name: str, is_module: bool, depth: int) -> bool:
         if (name, is_module) not in self._answers:
             self._answers[name, is_module] = False
             self._answers[name, is_module] = self._search(name, is_module, depth)
@@ -70,8 +80,9 @@ class Reachability:
                 elif isinstance(mention.node, ast.alias) and not is_module:
                     # Importing a function does not call it.
                     continue
-                elif depth < _MAX_CALL_DEPTH and self.is_guarded_off(
-                    module, mention.function, depth + 1
+                elif depth < _MAX_CALL_DEPTH and any(
+                    self.only_dead_code_has(*way, depth + 1)
+                    for way in _ways_in(self._side, module, mention.function)
                 ):
                     is_guarded = True
                 else:

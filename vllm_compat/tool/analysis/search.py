@@ -94,10 +94,10 @@ def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
     """Whether the plugin sets `name` on that module or class itself, or on a base of it."""
     patched = side.across_files(("patched", name), lambda: _patched(side, name))
     homes = side.classes(owner) if isinstance(owner, Class) else [owner]
-    return any(_address(home) in patched for home in homes)
+    return any(address(home) in patched for home in homes)
 
 
-def _address(home: Module | Class) -> tuple[str, int]:
+def address(home: Module | Class) -> tuple[str, int]:
     return (home.path, 0) if isinstance(home, Module) else (home.module.path, home.line)
 
 
@@ -111,7 +111,7 @@ def _patched(side: Side, name: str) -> set[tuple[str, int]]:
         mention for mention in _matching(modules, name, pattern, "setattr") if mention.is_written
     )
     receivers = (atom for write in found for atom in write.receiver(side))
-    return {_address(atom) for atom in receivers if isinstance(atom, (Module, Class))}
+    return {address(atom) for atom in receivers if isinstance(atom, (Module, Class))}
 
 
 def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) -> Class | None:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from ...outline import Class, Definition, Function, Module, Opaque, Tree, Variable
-from ...outline.definitions import Binding, Named
+from ...outline.definitions import Binding, Import, Named
 from ...outline.scope import END, Condition
 from ...outline.syntax import last_name
 from ...outline.tree import Base, Unknowable
@@ -47,6 +47,9 @@ class Side(Tree):
         self._shared = shared
         self.vllm_memo: dict[object, Any] = {}
         self._plugin_memo: dict[object, Any] = {}
+        self._classes: dict[Class, tuple[list[Base], list[Class]]] = {}
+        self._imported: dict[Import, list[Definition]] = {}
+        self._found: dict[str, list[Definition] | None] = {}
 
     def start_file(self) -> None:
         """Forget what came from the plugin, so that the next file's reads of it are all noted."""
@@ -57,6 +60,7 @@ class Side(Tree):
     def _forget_orders(self) -> None:
         for cls in self._plugin_classes:
             self._mros.pop(cls, None)
+            self._classes.pop(cls, None)
         self._plugin_classes.clear()
 
     def across_files(self, key: object, compute: Callable[[], _Answer]) -> _Answer:
@@ -142,7 +146,13 @@ class Side(Tree):
         return base
 
     def classes(self, cls: Class) -> list[Class]:
-        return [base for base in self.mro(cls) if isinstance(base, Class)]
+        order = self.mro(cls)
+        # While an order is being worked out, another list stands in for it.
+        known_order, classes = self._classes.get(cls, (None, []))
+        if known_order is not order:
+            classes = [base for base in order if isinstance(base, Class)]
+            self._classes[cls] = order, classes
+        return classes
 
     def knows_bases(self, cls: Class) -> bool:
         """False where a base is computed, or its import is broken."""
@@ -152,7 +162,9 @@ class Side(Tree):
         return any(isinstance(b, Opaque) and b.name.endswith("nn.Module") for b in self.mro(cls))
 
     def builds_on_vllm(self, cls: Class) -> bool:
-        memo, key = self.memo(cls), ("builds on vLLM", cls)
+        if type(cls.module) is Module:
+            return True
+        memo, key = self._plugin_memo, ("builds on vLLM", cls)
         if key not in memo:
             memo[key] = any(map(is_upstream, self.classes(cls)))
         return bool(memo[key])
@@ -230,10 +242,12 @@ class Side(Tree):
 
     def find(self, name: str) -> list[Definition] | None:
         """A dotted name of vLLM; None where the source cannot say."""
-        try:
-            return self.lookup(name)
-        except Unknowable:
-            return None
+        if name not in self._found:
+            try:
+                self._found[name] = self.lookup(name)
+            except Unknowable:
+                self._found[name] = None
+        return self._found[name]
 
     def counterpart(
         self, definition: Module | Class | Function
@@ -255,6 +269,14 @@ class Side(Tree):
             self._plugin_memo[key] = judge_at_module_level(self, module, node)
         verdict: bool | None = self._plugin_memo.get(key, {}).get(index)
         return verdict
+
+    def _import(self, imported: Import, via: tuple[object, ...]) -> list[Definition]:
+        """Most files import the same few names."""
+        if via or not self.is_compared(imported.module):
+            return super()._import(imported, via)
+        if imported not in self._imported:
+            self._imported[imported] = super()._import(imported, via)
+        return self._imported[imported]
 
     def _load(self, name: str) -> Module | Opaque | None:
         top = name.partition(".")[0]

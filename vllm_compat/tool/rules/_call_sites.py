@@ -80,7 +80,7 @@ def passed_to_a_class_in_a_variable(
 ) -> str | None:
     """The place of a call such as `worker_cls(...)` that passes it, and fits only `signature`."""
     for module in upstream_modules(side, f"{keyword}=", target.module.path):
-        for mention in mentions(module, keyword) if _CLASS_CALL.search(module.text) else ():
+        for mention in mentions(module, keyword) if _has_class_call(module.text, keyword) else ():
             call = mention.parent
             if isinstance(mention.node, ast.keyword) and isinstance(call, ast.Call):
                 arguments = Arguments.written_in(call)
@@ -90,6 +90,12 @@ def passed_to_a_class_in_a_variable(
                 if fits and not (caller and is_replaced_everywhere(side, caller)):
                     return f"{module.path}:{call.lineno}"
     return None
+
+
+def _has_class_call(text: str, keyword: str) -> bool:
+    """A test of the text, which spares parsing most of the files that have the keyword."""
+    calls = (BRACKETS.match(text, call.end() - 1) for call in _CLASS_CALL.finditer(text))
+    return any(brackets is None or keyword in brackets[0] for brackets in calls)
 
 
 def _may_pass(call: ast.Call, function: Function, keyword: str) -> bool:

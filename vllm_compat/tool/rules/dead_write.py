@@ -54,14 +54,18 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         yield comparison.finding(use, "review", symbol, f"`{label}` is gone", detail, hint)
         return
     near = was[0].module.path if isinstance(was[0], Named) else ""
-    if _is_read(old, search.reads(search.upstream_modules(old, name, near), name), then):
-        now = search.reads(search.upstream_modules(new, name, near), name)
-        readers = [read for read in now if search.may_be(new, read.receiver(new), cls)]
-        if not any(isinstance(read.node, ast.Attribute) for read in readers):
-            severity: Severity = "review" if readers else "silent"
-            detail = "vLLM no longer reads what this writes"
-            detail += f", but for a `getattr` at {readers[0].place}" if readers else ""
-            yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
+    if not _is_read(old, search.reads(search.upstream_modules(old, name, near), name), then):
+        return
+    probe = None
+    for read in search.reads(search.upstream_modules(new, name, near), name):
+        if search.may_be(new, read.receiver(new), cls):
+            if isinstance(read.node, ast.Attribute):
+                return
+            probe = probe or read
+    severity: Severity = "review" if probe else "silent"
+    detail = "vLLM no longer reads what this writes"
+    detail += f", but for a `getattr` at {probe.place}" if probe else ""
+    yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
 
 
 def _is_read(side: Side, reads: Iterator[Mention], cls: Class) -> bool:

@@ -147,6 +147,14 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
         foreign -= {base.name for base in comparison.old.mro(was) if isinstance(base, Opaque)}
     if foreign and may_inherit(new, cls, name, surely=False):
         return f"It may be inherited from `{min(foreign)}`"
+    may_be_an_heir = is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls)
+    return new.across_files(
+        ("supplied", search.address(cls), name, had_it, may_be_an_heir),
+        lambda: _other_supplier(new, cls, name, had_it=had_it, may_be_an_heir=may_be_an_heir),
+    )
+
+
+def _other_supplier(new: Side, cls: Class, name: str, *, had_it: bool, may_be_an_heir: bool) -> str:
     for write in search.writes(new.plugin.containing(name), name):
         receiver = write.receiver(new)
         is_elsewhere = not any(isinstance(a, Instance) and a.cls in new.mro(cls) for a in receiver)
@@ -162,7 +170,7 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
             if registers.search(module.text):
                 return f"{module.path} registers it on layers"
     near = upstream_home(new, cls).module.path  # type: ignore[union-attr]
-    if is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls):
+    if may_be_an_heir:
         needle = cls.name.encode()
         related = (
             m for m in search.upstream_modules(new, name, near) if not had_it or needle in m.source
