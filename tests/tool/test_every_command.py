@@ -124,6 +124,28 @@ def test_output_that_takes_only_ascii(tmp_path, command):
     assert_usual(command, done.returncode, done.stdout, done.stderr)
 
 
+@each_command
+def test_settings_that_change_what_git_prints(cli, tmp_path, monkeypatch, command):
+    lay_out(tmp_path)
+    usual = cli(*arguments(command))
+    monkeypatch.setenv("GIT_CONFIG_PARAMETERS", "'i18n.logOutputEncoding=UTF-16'")
+    monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
+    monkeypatch.setenv("GIT_ICASE_PATHSPECS", "1")
+
+    assert_usual(command, *usual)
+    assert cli(*arguments(command)) == usual
+
+
+@pytest.mark.parametrize("closing", [">&-", "2>&-"])
+def test_a_closed_stream_changes_no_status(tmp_path, closing):
+    command = ["sh", "-c", f'"$0" -m vllm_compat check {closing}', sys.executable]
+    env = os.environ | {"PYTHONPATH": str(ROOT)}
+
+    done = subprocess.run(command, cwd=lay_out(tmp_path), env=env, capture_output=True)
+
+    assert (done.returncode, done.stderr) == (1, b"")
+
+
 def test_a_reader_that_has_left_changes_no_status(tmp_path):
     reader, writer = os.pipe()
     os.close(reader)

@@ -19,6 +19,12 @@ _OF_ONE_REPOSITORY = {
     "GIT_OBJECT_DIRECTORY",
     "GIT_WORK_TREE",
 }
+_FIXED = {
+    # Git would otherwise write each line of a long listing on its own.
+    "GIT_FLUSH": "0",
+    # Editors set these, and they change what our pathspecs mean.
+    **{f"GIT_{magic}_PATHSPECS": "0" for magic in ("LITERAL", "GLOB", "NOGLOB", "ICASE")},
+}
 
 
 def environment_in(folder: Path | None) -> dict[str, str]:
@@ -46,10 +52,10 @@ def git_bytes(
     succeeds: Container[int] = (0,),
 ) -> bytes:
     given = None if stdin is None else os.fsencode(stdin)
-    # Git would otherwise write each line of a long listing on its own.
-    env = {**(env or environment_in(cwd)), "GIT_FLUSH": "0"}
+    command = ["git", "-c", "i18n.logOutputEncoding=UTF-8", *args]
+    env = {**(env or environment_in(cwd)), **_FIXED}
     try:
-        done = subprocess.run(["git", *args], cwd=cwd, env=env, input=given, capture_output=True)
+        done = subprocess.run(command, cwd=cwd, env=env, input=given, capture_output=True)
     except FileNotFoundError as error:
         raise CompatError(f"Cannot run git: {error}.") from error
     if done.returncode not in succeeds:

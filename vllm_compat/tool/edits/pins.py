@@ -112,8 +112,8 @@ def _moved(old: Value, place: Place, new: Value, digest: str | None) -> str:
         return old.moved(place.text, new, digest)
     assert isinstance(old, LaneValue)
     assert isinstance(new, LaneValue)
-    start = place.span[0]
-    return old.moved(place.text, place.document.text[max(start - 100, 0) : start], new)
+    (start, end), text = place.span, place.document.text
+    return old.moved(place.text, text[max(start - 100, 0) : start], text[end : end + 100], new)
 
 
 def _outside_alias(survey: Survey, place: Place) -> int | None:

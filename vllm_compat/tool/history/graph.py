@@ -19,7 +19,7 @@ class Graph:
 
     def load(self, *revisions: str) -> None:
         """Add what `git rev-list` selects."""
-        options = ("--no-commit-header", "--encoding=UTF-8", "--format=%x00%H %P%x00%s", "--stdin")
+        options = ("--no-commit-header", "--format=%x00%H %P%x00%s", "--stdin")
         known = "".join(f"^{commit}\n" for commit in self._loaded)
         listed = self._repository.git("rev-list", *options, *revisions, "--", stdin=known)
         fields = listed.split("\0")

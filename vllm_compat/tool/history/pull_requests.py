@@ -89,7 +89,7 @@ def _originals(on_main: list[Commit], dates: dict[Commit, tuple[int, ...]]) -> l
 def _dates(commits: list[Commit], repository: Repository) -> list[tuple[int, ...]]:
     """When each was written, and when it was committed."""
     listed = "".join(f"{commit.hash}\n" for commit in commits)
-    options = ("--no-walk=unsorted", "--no-commit-header", "--encoding=UTF-8", "--format=%at %ct")
+    options = ("--no-walk=unsorted", "--no-commit-header", "--format=%at %ct")
     lines = repository.git("rev-list", *options, "--stdin", stdin=listed).splitlines()
     return [tuple(map(int, line.split())) for line in lines]
 

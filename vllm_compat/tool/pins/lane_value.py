@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from packaging.specifiers import InvalidSpecifier, Specifier
+
 from ..._errors import CompatError
 from ...testing import pins
 from ...testing.config import Config
@@ -16,6 +18,18 @@ from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
 # A release as built for one platform: `0.28.0+cpu`, or the image tag `v0.28.0-cu130`.
 _PLATFORM = r"[+-](?!g[0-9a-f]{7}|rc\d|dev|post)[a-z][\w.-]*"
 _FLAVOURED = rf"(v?\d+(?:\.\d+)+(?:rc\d+|\.post\d+)?)({_PLATFORM})"
+_CLAUSE = r"(?:[<>]=?|[=~!]=) *v?\d[\w.*+]*(?<!\.)"
+
+
+def _bound_against(release: str, before: str, after: str) -> str | None:
+    """Another clause of the same requirement, as in `vllm>=0.28.0,<0.29`."""
+    own = re.search(rf"((?:{_CLAUSE} *, *)*)[=~>]= *$", before)
+    later = re.match(rf"(?: *, *{_CLAUSE})*", after)
+    others = re.findall(_CLAUSE, own[1] + later[0]) if own and later else []
+    try:
+        return next((c for c in others if not Specifier(c).contains(release, True)), None)
+    except InvalidSpecifier as error:
+        raise CompatError(f"the requirement that it is in cannot be read ({error})") from error
 
 
 class LaneValue:
@@ -77,9 +91,11 @@ class LaneValue:
             return pins.release_number(self._split(copy)[0]) == self.release
         return copy == self.text
 
-    def moved(self, copy: str, before: str, new: LaneValue) -> str:
+    def moved(self, copy: str, before: str, after: str, new: LaneValue) -> str:
         """A release keeps its `v` or its lack of one, and its platform; a commit its length."""
         copy, flavour = self._split(copy)
+        if new.release and (bound := _bound_against(new.release, before, after)):
+            raise CompatError(f"`{bound}` beside it rules {new.release} out")
         if flavour and (not new.release or "+" in new.release):
             raise CompatError(f"it names a platform, and {redact(new.text)} is no plain release")
         if new.release and pins.release_number(copy):

@@ -53,7 +53,7 @@ class Upstream:
         return commit_of_build(self.repository, value.build)
 
     def date_of(self, commit: str) -> str:
-        options = ("-1", "--no-commit-header", "--encoding=UTF-8", "--format=%cs")
+        options = ("-1", "--no-commit-header", "--format=%cs")
         return self.repository.git("rev-list", *options, commit)
 
     def registry(self, image: Image, url: str | None) -> Registry:
