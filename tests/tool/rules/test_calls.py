@@ -1,0 +1,125 @@
+"""Calls that no longer bind, or that mean something else."""
+
+import pytest
+
+from ..scenarios import assert_scenario
+
+SCENARIOS = {
+    "calls": """
+        == vllm/a.py
+        from dataclasses import dataclass
+        -def make(size, use_eagle=False, old=0): ...
+        +def make(size, use_eagle_block=False): ...
+        -def need(a): ...
+        +def need(a, b): ...
+        @dataclass
+        class Spec:
+            size: int
+        -    kind: str = ""
+        class Base:
+        -    def __init__(self, a, b): ...
+        +    def __init__(self, a): ...
+        == plugin/a.py
+        import dataclasses, functools
+        from vllm.a import Base, Spec, make, need
+        def f(spec: Spec, args, extra):
+            make(1, use_eagle=True)  #> break call-mismatch called `use_eagle_block` now
+            make(1, never=0, old=1)  #> break call-mismatch no longer takes `old`
+            need(1)  #> break call-mismatch now requires `b`
+            need(*args)
+            need(1, **extra)
+            Spec(1, kind="x")  #> break call-mismatch `Spec()` no longer takes `kind`
+            dataclasses.replace(spec, kind="x")  #> break call-mismatch `kind`
+            functools.partial(make, old=1)  #> break call-mismatch `old`
+            make(1, **{"old": 1})  #> break call-mismatch `old`
+            options = dict(size=1)
+            make(**options)
+            options["old"] = 1
+            make(**options)  #> break call-mismatch `old`
+        class Mine(Base):
+            def __init__(self):
+                super().__init__(1, 2)  #> break call-mismatch no longer takes `b`
+    """,
+    "positions and types": """
+        == vllm/a.py
+        -def shift(a, b, c=0): ...
+        +def shift(a, c=0, b=0): ...
+        -def rename(a, b): ...
+        +def rename(a, other): ...
+        -def typed(a: int, b: list[int] = ()): ...
+        +def typed(a: str, b: list[int] | None = None): ...
+        -def free(request_id: str): ...
+        +def free(request: dict): ...
+        -def pair() -> tuple[int, int]: ...
+        +def pair() -> tuple[int, int, int]: ...
+        == plugin/a.py
+        from vllm.a import free, pair, rename, shift, typed
+        shift(1, 2)  #> silent shifted-argument was `b`, and is now `c`
+        shift(1, b=2)
+        rename(1, 2)
+        typed(1, [])  #> review parameter-type was `int`, and is now `str`
+        free("id")  #> review parameter-type is now `request: dict`
+        a, b = pair()  #> break result-shape now returns 3 values
+        a, *rest = pair()
+    """,
+    "a TypedDict": """
+        == vllm/a.py
+        from typing import TypedDict
+        class Prompt(TypedDict):
+            text: str
+        -    images: list
+        == plugin/a.py
+        from vllm.a import Prompt
+        Prompt(text="a", images=[])  #> silent call-mismatch images
+    """,
+    "a name that several classes have lost": """
+        == vllm/v1/specs.py
+        from dataclasses import dataclass
+        class Backend:
+            pass
+        -    def by_block_stride(self): ...
+        @dataclass
+        class Spec:
+            size: int
+        @dataclass
+        class AttentionSpec(Spec):
+            heads: int = 1
+        -    by_block_stride: bool = False
+        == plugin/a.py
+        from dataclasses import replace
+        from vllm.v1.specs import Spec
+        def pad(spec: Spec):
+            return replace(spec, by_block_stride=True)  #> break call-mismatch by_block_stride
+    """,
+    "a receiver that only its member's name gives away": """
+        == vllm/v1/meta.py
+        from dataclasses import dataclass
+        class Base: ...
+        @dataclass
+        class Metadata(Base):
+            size: int
+        -    seq_lens_cpu: int = 0
+        -    moved_field: int = 0
+        -    own_field: int = 0
+        -    plain: int = 0
+        == vllm/v1/other.py
+        +class Other:
+        +    moved_field = 0
+        == plugin/a.py
+        from dataclasses import replace
+        from vllm.v1.meta import Base
+        class Own:
+            own_field = 0
+        def g(base: Base):
+            return base.seq_lens_cpu  #> break member-gone `Metadata.seq_lens_cpu` is gone
+        def f(thing):
+            thing.moved_field, thing.own_field, thing.plain
+            replace(thing, seq_lens_cpu=1)  #> break call-mismatch `seq_lens_cpu`
+            return thing.seq_lens_cpu  #> break member-gone `Metadata.seq_lens_cpu` is gone
+    """,
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenarios(cli, tmp_path, name):
+    assert_scenario(cli, tmp_path, SCENARIOS[name])

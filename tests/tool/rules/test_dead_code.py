@@ -1,0 +1,156 @@
+"""Patches, overrides, writes, probes and variables that no longer do anything."""
+
+# A scenario's findings stand on the line that has them.
+# ruff: noqa: E501
+
+import pytest
+
+from ..scenarios import assert_scenario
+
+SCENARIOS = {
+    "dead code": """
+        == vllm/a.py
+        -def helper(): ...
+        class Spec:
+            def __init__(self):
+        -        self.num_blocks = 0
+        +        self.num_chunks = 0
+        -        self.unread = self.flag = 0
+            def size(self):
+        -        return self.num_blocks + self.hook() + self.shared()
+        +        return self.num_chunks
+        -    def hook(self): ...
+        -    def shared(self): ...
+        == plugin/a.py
+        from vllm import a
+        a.helper = print  #> silent dead-patch `vllm.a.helper` is gone
+        a.Spec.hook = print  #> silent dead-patch `Spec.hook` is gone
+        a.Spec.brand_new = print
+        class Mine(a.Spec):
+            def hook(self): ...  #> silent dead-override Nothing calls this override
+            def shared(self): ...
+        class Manager:
+            def shared(self, layer):
+                layer.shared()
+        def f(spec: a.Spec):
+            spec.num_blocks = 4  #> silent dead-write called `num_chunks` now
+            spec.unread = 1
+            spec.own_note = 1
+            getattr(spec, "never", None)
+            return getattr(spec, "flag", 0)  #> silent dead-probe always falls back
+        def bridge(spec: a.Spec):
+            return spec.num_blocks if hasattr(spec, "num_blocks") else spec.num_chunks
+    """,
+    "environment variables": """
+        == vllm/envs.py
+        import os
+        environment_variables = {
+            "VLLM_KEPT": lambda: os.getenv("VLLM_KEPT"),
+        -    "VLLM_GONE": lambda: os.getenv("VLLM_GONE"),
+            "VLLM_UNREAD": lambda: os.getenv("VLLM_UNREAD"),
+        }
+        def __getattr__(name):
+            if name in environment_variables:
+                return environment_variables[name]()
+            raise AttributeError(name)
+        == vllm/a.py
+        from vllm import envs
+        print(envs.VLLM_KEPT)
+        -print(envs.VLLM_GONE, envs.VLLM_UNREAD)
+        +# envs.VLLM_UNREAD
+        == plugin/a.py
+        import os
+        os.environ["VLLM_GONE"] = "1"  #> silent dead-env no longer reads `VLLM_GONE`
+        os.environ.setdefault("VLLM_UNREAD", "1")  #> silent dead-env VLLM_UNREAD
+        os.environ["VLLM_KEPT"] = os.environ["VLLM_OF_THE_PLUGIN"] = "1"
+        == plugin/b.py
+        from vllm import envs
+        envs.VLLM_KEPT
+        envs.VLLM_GONE  #> break member-gone `vllm.envs.VLLM_GONE` is gone
+    """,
+    "what only looks dead, or like a copy": """
+        == vllm/envs.py
+        variables = {
+        -    "VLLM_CHANNEL": lambda: 1,
+        }
+        def __getattr__(name):
+            return variables[name]()
+        == vllm/a.py
+        import vllm.envs as envs
+        class Metadata:
+            size: int
+        -    lengths: int
+        class Worker:
+            def run(self, metadata: Metadata):
+        -        print(metadata.lengths, envs.VLLM_CHANNEL, "by_name")
+                pass
+        -    def never_called(self): ...
+        -    def by_name(self): ...
+        class Cache:
+        -    def __init__(self, size): ...
+        +    def __init__(self, size, stride=0, replay=0): ...
+        == vllm/v4.py
+        from vllm.a import Cache
+        -Cache(1)
+        +Cache(1, replay=1)
+        == vllm/v5.py
+        +from vllm.a import Cache
+        +def build():
+        +    Cache(1, stride=1)
+        == plugin/envs.py
+        variables = {"VLLM_CHANNEL": lambda: 2}
+        def __getattr__(name):
+            return variables[name]()
+        == plugin/a.py
+        import vllm.v4
+        from vllm.a import Cache, Metadata, Worker
+        class MyMetadata(Metadata):
+            lengths: int
+        def fill(metadata: Metadata):
+            metadata.lengths = 1  #> review dead-write MyMetadata
+        class MyWorker(Worker):
+            def never_called(self): ...  #> review dead-override did not call it either
+            def by_name(self): ...  #> silent dead-override Nothing calls
+        class MyCache(Cache):
+            def __init__(self, size):  #> break override-signature replay #> review override-signature stride
+                super().__init__(size)
+        vllm.v4.Cache = MyCache
+    """,
+    "an override for each era": """
+        == vllm/a.py
+        class Worker:
+        -    def get_cache_spec(self): ...
+        +    def get_cache_configs(self): ...
+        == plugin/a.py
+        from vllm.a import Worker
+        class Mine(Worker):
+            def get_cache_spec(self): ...
+            def get_cache_configs(self): ...
+    """,
+    "what was dead or broken before": """
+        == vllm/a.py
+        -UNREAD = False
+        -READ = False
+        -print(READ)
+        -def build(a, b): ...
+        +def build(a, inserted, b): ...
+        class Engine:
+            pass
+        -    @staticmethod
+        -    def for_users(): ...
+        == plugin/a.py
+        from vllm import a
+        a.UNREAD = True
+        a.READ = True  #> silent dead-patch READ
+        a.build(1, 2, 3)
+        a.build(1, 2)  #> break call-mismatch now requires `inserted`
+        class Mine(a.Engine):
+            @staticmethod
+            def for_users(): ...  #> review dead-override users may
+    """,
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenarios(cli, tmp_path, name):
+    assert_scenario(cli, tmp_path, SCENARIOS[name])

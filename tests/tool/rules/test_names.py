@@ -1,0 +1,64 @@
+"""Imports, and strings that name something of vLLM's."""
+
+import pytest
+
+from ..scenarios import assert_scenario
+
+SCENARIOS = {
+    "imports": """
+        == vllm/gone.py
+        -class Moved: ...
+        == vllm/home.py
+        +class Moved: ...
+        def kept(): ...
+        -def starred(): ...
+        == vllm/star.py
+        from vllm.home import *
+        == vllm/shim.py
+        -def kept(): ...
+        +from vllm.home import kept
+        -def __getattr__(name):
+        -    if name == "lazy":
+        -        from vllm.home import kept
+        -        return kept
+        -    raise AttributeError(name)
+        == plugin/a.py
+        from typing import TYPE_CHECKING
+        from vllm.gone import Moved  #> break import-gone `Moved` is now in `vllm.home`
+        from vllm.shim import (
+            kept,
+            lazy,  #> break import-gone `vllm.shim.lazy` is gone
+        )
+        from vllm.star import starred  #> break import-gone starred
+        from vllm.never import there
+        import vllm._C
+        if TYPE_CHECKING:
+            from vllm.gone import Moved as Typed  #> review import-gone Only type checkers
+        def late():
+            import vllm.gone  #> break import-gone The module `vllm.gone` is gone
+    """,
+    "dotted names": """
+        == vllm/worker.py
+        -class Worker: ...
+        class Other:
+        -    def step(self): ...
+            def run(self): ...
+        == plugin/a.py
+        import logging
+        from unittest.mock import patch
+        BASE = "vllm.worker"
+        def f(config):
+            config.worker_cls = "vllm.worker.Worker"  #> break dotted-name-gone Worker
+            patch("vllm.worker.Other.step")  #> break dotted-name-gone Other.step
+            patch(f"{BASE}.Other.step")  #> break dotted-name-gone Other.step
+            patch("vllm.worker.Other.run")
+            patch("vllm.worker.Other.step", create=True)
+            logging.getLogger("vllm.worker.Worker")
+            return config.name == "vllm.worker.Worker"  #> silent dotted-name-gone Worker
+    """,
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_scenarios(cli, tmp_path, name):
+    assert_scenario(cli, tmp_path, SCENARIOS[name])
