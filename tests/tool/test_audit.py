@@ -65,6 +65,25 @@ def test_the_report_opens_with_what_a_reviewer_needs(cli, fork):
         assert out == cli("audit", "HEAD", "--repo", fork / "vllm", "--format", form).out
 
 
+def test_a_merge_with_two_bases(cli, tmp_path):
+    fork = tmp_path / "fork"
+    commit(fork, {"vllm/a.py": "A = 1\n"})
+    git(fork, "checkout", "-qb", "upstream")
+    commit(fork, {"vllm/b.py": "B = 1\n"})
+    git(fork, "checkout", "-q", "main")
+    commit(fork, {"vllm/c.py": "C = 1\n"})
+    git(fork, "merge", "-q", "--no-edit", "upstream")
+    git(fork, "checkout", "-q", "upstream")
+    git(fork, "merge", "-q", "--no-edit", "main^")
+    commit(fork, {"vllm/b.py": "B = 2\n", "vllm/c.py": "C = 2\n"})
+    git(fork, "checkout", "-q", "main")
+    git(fork, "merge", "-q", "--no-edit", "upstream")
+
+    result = cli("audit", "--repo", fork, "--format=json").json
+
+    assert (result["conflicts"], result["hand_edits"], result["findings"]) == ([], [], [])
+
+
 def test_rebuild_paths_can_be_set(cli, fork, tmp_path):
     write(tmp_path, {"audit.toml": '[audit]\nrebuild = ["vllm/n*.py", "/ops.cu"]\n'})
 

@@ -167,6 +167,12 @@ SCENARIOS = {
         Fx     layer.pad_columns()
         H+     # layer.pad_columns()  #> silent lost-change pad_columns
             return layer
+        == vllm/common_words.py
+        def attend(query):
+        Fx     query = query.contiguous()
+            return query  #> silent lost-change contiguous
+        == vllm/new.py
+        U+ def pack(query, key): return key.contiguous(), query
         == vllm/both_added.py
         def start(config):
         Fx     config.warm_caches(level=2)
@@ -209,6 +215,13 @@ SCENARIOS = {
         # ROCm
         Fx Set the architecture first.
         #> review lost-change architecture
+    """,
+    "an import that is there for its effect": """
+        == vllm/ops.py
+        Fx import os
+        SIZE = 1
+        Fx import rocm_kernels  # noqa: F401
+        LIMIT = 2  #> silent lost-change rocm_kernels
     """,
     "a removal that is undone": """
         == vllm/check.py

@@ -137,6 +137,49 @@ SCENARIOS = {
         F+         super().__init__(None)  #> break call-mismatch stats
         F+ Engine(config=1, stats=2)
     """,
+    "an import below a comment with brackets": """
+        == vllm/utils.py
+        SIZE = 1
+        U- def is_navi(): ...
+        == vllm/rocm.py
+        F+ from vllm.utils import (
+        F+     SIZE,  # (in bytes)
+        F+     is_navi,  #> break import-gone is_navi
+        F+ )
+    """,
+    "changes among definitions that stay": '''
+        == vllm/ops.py
+        def attend(query): ...
+
+        class Cache:
+            size = 1
+
+            def read(self): ...
+
+        U-     def write(self, key): ...
+        U+     def write(self, key, scale): ...
+
+        def kept(): ...
+        U+
+        U+ def attend(query, scale): ...
+        == vllm/prompts.py
+        TEXT = """
+
+        def example():
+
+        class Example:
+        U- """
+        U- def render(): ...
+        U+ more"""
+        == vllm/rocm.py
+        F+ import vllm.ops as kernels
+        F+ from vllm.prompts import TEXT, \\
+        F+     render  #> break import-gone render
+        F+ def run(cache: kernels.Cache):
+        F+     cache.write(cache.read())  #> break call-mismatch scale
+        F+ def forward():
+        F+     kernels.attend(1)  #> break call-mismatch scale
+    ''',
     "overrides": """
         == vllm/base.py
         from abc import ABC, abstractmethod

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import argparse
+import atexit
+import gc
 
 from ..._errors import CompatError
 from .options import add_config_and_format, add_repo, add_verbose, path
@@ -19,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    from ..history.audit import audit
-    from ..history.audit.overview import REBUILD
-    from ..report.audit import AuditReport
+    from concurrent.futures import ThreadPoolExecutor
+
+    from ..history.audit.merge import Merge
     from ..report.progress import progress
     from ..sources.scratch import ScratchRepository
     from .settings import Settings
@@ -31,8 +33,16 @@ def run(args: argparse.Namespace) -> Reply:
     markers = config.audit.get("markers", ())
     if any(not marker.strip() or "\n" in marker for marker in markers):
         raise CompatError(f"{config.path} has a marker that is blank, or of several lines.")
-    rebuild = config.audit.get("rebuild", REBUILD)
+    # The trees that we keep hold no garbage, and looking for it would triple the time.
+    gc.disable()
+    atexit.register(gc.freeze)
     with progress("Auditing the merge"):
-        overview, outcome = audit(repository, args.merge, markers, rebuild)
+        with ThreadPoolExecutor(1) as pool:
+            merge = pool.submit(Merge, repository, args.merge)
+            # These load while git works.
+            from ..history.audit.overview import REBUILD
+            from ..history.audit.run import audit
+            from ..report.audit import AuditReport
+        overview, outcome = audit(merge.result(), markers, config.audit.get("rebuild", REBUILD))
     report = AuditReport(overview, outcome, args.verbose)
     return Reply(report.render(args.format), outcome.exit_status, outcome.incomplete)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
 
-from .code_lines import DISTINCTIVE, Line, code_tokens, only_headers, plain, tokens, words
+from .code_lines import DISTINCTIVE, Line, code_tokens, only_headers, plain, words
 from .merge import Merge
 
 
@@ -21,8 +20,10 @@ class Additions:
             if path != source and (moved := sum(line in text for line in telling)):
                 left = [line for line in left if line.squeezed not in text]
                 beside.update(self._tokens[path] if 2 * moved > len(telling) else ())
+        if not left:
+            return left, beside
         # A short line turns up in upstream's code by chance, but hardly in what a hand has added.
-        carried = {text for path, text in self._lines_carried if path != source} if left else set()
+        carried = {"".join(line) for path, line in self._by_hand if path != source}
         is_carried = all(line.squeezed in carried for line in left)
         return [] if is_carried and not only_headers(left) else left, beside
 
@@ -37,13 +38,18 @@ class Additions:
         return set(map(plain, set().union(*self._tokens.values())))
 
     @cached_property
-    def _lines_carried(self) -> list[tuple[str, str]]:
-        def of_file(path: str) -> Iterator[list[str]]:
-            added = self._merge.from_fork.by_new_path[path].added_lines()
-            return (tokens(added[n]) for n in self.lines_by_hand(path))
+    def words_by_hand(self) -> set[str]:
+        return words({token for _, line in self._by_hand for token in line})
 
-        lines = ((path, line) for path in self._merge.of_both for line in of_file(path))
-        return [(path, "".join(line)) for path, line in lines if words(set(line))]
+    @cached_property
+    def _by_hand(self) -> list[tuple[str, list[str]]]:
+        """The tokens of each such line that has a word, after its path."""
+        found = []
+        for path in self._merge.of_both:
+            added = self._merge.from_fork.by_new_path[path].added_lines()
+            lines = (code_tokens(path, [added[n]]) for n in self.lines_by_hand(path))
+            found += [(path, line) for line in lines if words(set(line))]
+        return found
 
     @cached_property
     def _tokens(self) -> dict[str, list[str]]:

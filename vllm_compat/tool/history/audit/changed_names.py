@@ -14,6 +14,7 @@ from ....outline.scope import Scope
 from ....outline.skeleton import BRACKETS, SourceError
 from ...sources.snapshot import module_name
 from .diffs import FileDiff
+from .excerpts import what_differs
 from .trees import TreeSide
 
 _ON_SELF = re.compile(r"self\.(\w+)\s*[:=](?!=)")
@@ -31,7 +32,7 @@ Kind = Literal["module", "import", "global", "member", "class"]
 class Changed(NamedTuple):
     kind: Kind
     name: str
-    # The last part of its module's name, or its class's name.
+    # Its class's name, the last part of its module's name, or for a module its package's name.
     holder: str
     is_gone: bool
 
@@ -46,12 +47,12 @@ def changed_names(before: TreeSide, after: TreeSide, files: Iterable[FileDiff]) 
         # A module that has become a package, or the reverse, keeps its name.
         now = after.module(name)
         if not isinstance(now, Module):
-            found.add(Changed("module", stem, folder.rpartition(".")[2], True))
+            found.add(Changed("module", stem, folder, True))
             now = after.open(file.path) if file.path in after.snapshot.blobs else None
         try:
             # Few test files are imported.
             if now and _may_redefine(file, then, now) and not _is_an_unused_test(after, stem):
-                found.update(_between(then, now, stem))
+                found.update(_between(*what_differs(then, now), stem, after))
         except SourceError:
             # That is a finding of its own, or the parent's fault.
             continue
@@ -59,7 +60,10 @@ def changed_names(before: TreeSide, after: TreeSide, files: Iterable[FileDiff]) 
 
 
 def _is_an_unused_test(side: TreeSide, stem: str) -> bool:
-    return stem.startswith("test_") and not side.snapshot.anywhere(f"{stem} import")
+    if not stem.startswith("test_"):
+        return False
+    importers = (path for word in (".test_", "from test_") for path in side.snapshot.anywhere(word))
+    return not any(f"{stem} import".encode() in side.snapshot.read(path) for path in importers)
 
 
 def _may_redefine(file: FileDiff, before: Module, after: Module) -> bool:
@@ -78,13 +82,16 @@ def _may_redefine(file: FileDiff, before: Module, after: Module) -> bool:
     )
 
 
-def _between(before: Module, after: Module, stem: str) -> Iterator[Changed]:
+def _between(before: Module, after: Module, stem: str, side: TreeSide) -> Iterator[Changed]:
     for name, was, now in _pairs(before.scope, after.scope):
+        if now is None and isinstance(was, Import) and (after.lazy is None or name in after.lazy):
+            # The module's `__getattr__` imports it now.
+            continue
         if now is None or _may_reject(was, now):
             kind: Kind = "class" if isinstance(was, Class) and now else "global"
             yield Changed("import" if isinstance(was, Import) else kind, name, stem, now is None)
         if isinstance(was, Class) and isinstance(now, Class):
-            yield from _in_class(was, now, stem)
+            yield from _in_class(was, now, stem, side)
     served = set(before.lazy or ()).difference(after.lazy or ())
     exported = (before.all or set()) - (after.all or set())
     yield from (Changed("global", name, stem, True) for name in served | exported)
@@ -95,7 +102,7 @@ def _pairs(before: Scope, after: Scope) -> Iterator[tuple[str, Binding, Binding 
         yield name, before.get(name)[-1], next(reversed(after.get(name)), None)
 
 
-def _in_class(before: Class, after: Class, stem: str) -> Iterator[Changed]:
+def _in_class(before: Class, after: Class, stem: str, side: TreeSide) -> Iterator[Changed]:
     whole = Changed("class", after.name, stem, False)
     for name, was, now in _pairs(before.scope, after.scope):
         if now is None or _may_reject(was, now):
@@ -104,7 +111,9 @@ def _in_class(before: Class, after: Class, stem: str) -> Iterator[Changed]:
         source = now.source if isinstance(now, Function) else ""
         if isinstance(was, Function) and was.source != source:
             lost = set(_ON_SELF.findall(was.source)).difference(_ON_SELF.findall(source))
-            gone = (each for each in lost if next(after.set_on_self(each), None) is None)
+            # It may be a field now, or a base's.
+            real = side.counterpart(after) if lost else None
+            gone = (n for n in lost if not (isinstance(real, Class) and side.attribute(real, n)))
             yield from (Changed("member", each, after.name, True) for each in gone)
     for name, new, old in _pairs(after.scope, before.scope):
         is_a_field = isinstance(new, Variable) and new.annotation and not new.value

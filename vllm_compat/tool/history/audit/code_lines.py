@@ -18,6 +18,8 @@ _C_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(//.*|/\*[\s\S]*?\*/)')
 _HASH_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?!!).*")
 _TOKEN = re.compile(r"""\w+|[=!<>]=|[^\s,()"'\\]""")
 _IMPORTS = re.compile(r"(?m)^[ \t]*(?:from [\w.]+ import (?:\([^)]*\)|.*)|import \w.*)")
+# Nothing fails without an import whose name is not used.
+_IMPORT_FOR_EFFECT = re.compile(r"(?m)^[ \t]*(import [\w.]+) +# noqa(?::.*F401|(?!:))")
 _INCLUDES = re.compile(r"(?m)^[ \t]*#[ \t]*include\b.*")
 _EVERYWHERE = {*keyword.kwlist, "self"} - {"True", "False", "None", "not"}
 
@@ -81,7 +83,11 @@ def _without_comments(path: str, source: bytes) -> str:
             if text[start] == "#" or (text.startswith(('"""', "'''"), start) and stands_alone):
                 pieces += text[position:start], _blank(text[start:end])
                 position = end
-        text = _IMPORTS.sub(lambda match: _blank(match[0]), "".join([*pieces, text[position:]]))
+        for_effect = set(_IMPORT_FOR_EFFECT.findall(text))
+        text = _IMPORTS.sub(
+            lambda match: match[0] if match[0].strip() in for_effect else _blank(match[0]),
+            "".join([*pieces, text[position:]]),
+        )
     elif not path.endswith(_NO_COMMENTS):
         text = _HASH_COMMENT.sub("", text)
     return text

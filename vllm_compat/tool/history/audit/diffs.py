@@ -82,6 +82,7 @@ class Diff:
             self.files.append(FileDiff(*paths, before, after, lines))
         self.by_old_path = {file.old_path: file for file in self.files if file.old_path}
         self.by_new_path = {file.new_path: file for file in self.files if file.new_path}
+        self.paths = self.by_old_path.keys() | self.by_new_path.keys()
 
     def old_path_of(self, path: str) -> str | None:
         return self.by_new_path[path].old_path if path in self.by_new_path else path

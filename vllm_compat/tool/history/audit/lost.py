@@ -61,10 +61,14 @@ class Lost:
             gone = _not_among(dropped, [brought, replaced], twins=now.lines(around))
             gone, beside_the_moved = self._additions.not_moved(gone, merged.new_path)
             if gone:
-                near = beside_the_moved.union(tokens_of(brought))
-                is_rewritten = has_new_names or not by_hand.isdisjoint(tokens_of(gone + replaced))
-                anywhere = self._additions.plain_words
-                rest = Surroundings(near, anywhere, self._rocm_methods, is_rewritten)
+                rest = Surroundings(
+                    beside_the_moved.union(tokens_of(brought)),
+                    self._additions.plain_words,
+                    self._additions.words_by_hand,
+                    self._rocm_methods,
+                    has_new_names or not by_hand.isdisjoint(tokens_of(gone + replaced)),
+                    not {own.path, merged.path}.isdisjoint(self._merge.trial.conflicts),
+                )
                 in_its_place = now.lines(n for n in around if n in added)
                 if verdict := judge(gone, replaced, in_its_place, rest):
                     finding = _finding(*self._weigh(own, fork, verdict), place, verdict.gone)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import NamedTuple
 
 from ...._errors import CompatError
-from ...sources.scratch import Listing, ScratchRepository
+from ...sources.scratch import Listing, ScratchRepository, TrialMerge
 from .blobs import Blobs, python_files
 from .diffs import Diff
 
@@ -39,28 +39,22 @@ class Merge:
         # Changed files whose content the clone lacks, with their entry in each of the four trees.
         self.missing: dict[str, list[tuple[str, str] | None]] = {}
         self._added: dict[tuple[str, str], list[str]] = {}
-        # Most of the time goes into waiting for git.
-        with ThreadPoolExecutor(4) as pool:
-            listings = [pool.submit(self._listing, tree) for tree in (fork, upstream, merged)]
-            self.bases = _bases(repository, fork, upstream)
+        # Most of the time goes into waiting for git, so each call starts as early as it can.
+        with ThreadPoolExecutor(8) as pool:
+            bases = pool.submit(_bases, repository, fork, upstream)
+            listings = list(pool.map(self._listing, (fork, upstream, merged)))
+            self.fork_files, self.upstream_files, self.merged_files = listings
+            names = (blob for listing in listings for blob in python_files(listing).values())
+            blobs = pool.submit(Blobs, repository, names)
+            diffs = [pool.submit(Diff, repository, parent, merged) for parent in (fork, upstream)]
+            self.bases = bases.result()
             repository.require_trees(*self.bases)
             self.trees = Trees(self._base(), fork, upstream, merged)
-            self.fork_files, self.upstream_files, self.merged_files = (f.result() for f in listings)
-            files = self.fork_files, self.upstream_files, self.merged_files
-            names = (blob for listing in files for blob in python_files(listing).values())
-            blobs = pool.submit(Blobs, repository, names)
-            try:
-                self._compare(pool)
-            except CompatError:
-                self._leave_out_what_is_missing()
-                self._compare(pool)
+            diffs.append(pool.submit(Diff, repository, self.trees.base, fork))
+            if any(isinstance(diff.exception(), CompatError) for diff in diffs):
+                diffs = self._without_what_is_missing(diffs, pool)
+            self.from_fork, self.from_upstream, self.fork_changes = (d.result() for d in diffs)
             self.blobs = blobs.result()
-
-    def _compare(self, pool: ThreadPoolExecutor) -> None:
-        base, fork, upstream, merged = self.trees
-        pairs = (base, fork), (fork, merged), (upstream, merged)
-        diffs = pool.map(lambda pair: Diff(self.repository, *pair), pairs)
-        self.fork_changes, self.from_fork, self.from_upstream = diffs
 
     def _base(self) -> str:
         """Where there are several, git merges against a merge of them."""
@@ -76,8 +70,12 @@ class Merge:
         pairs = (entry.split("\t", 1) for entry in entries if entry)
         return {path: (info[:6], info.rpartition(" ")[2]) for info, path in pairs}
 
-    def _leave_out_what_is_missing(self) -> None:
-        listings = list(map(self._listing, self.trees))
+    def _without_what_is_missing(
+        self, diffs: list[Future[Diff]], pool: ThreadPoolExecutor
+    ) -> list[Future[Diff]]:
+        """The three diffs, between trees that lack the files whose content the clone lacks."""
+        base = self._listing(self.trees.base)
+        listings = [base, self.fork_files, self.upstream_files, self.merged_files]
         blobs = {blob for files in listings for mode, blob in files.values() if mode != _SUBMODULE}
         answers = self.repository.git("cat-file", "--batch-check", stdin="\n".join(blobs) + "\n")
         absent = {line.split()[0] for line in answers.split("\n") if line.endswith(" missing")}
@@ -89,6 +87,25 @@ class Merge:
         first, *others = self.repository.write_trees(kept)
         root = self.repository.write_commit(first)
         self.trees = Trees(root, *(self.repository.write_commit(tree, root) for tree in others))
+        _, fork, upstream, merged = self.trees
+        pairs = (fork, merged), (upstream, merged), (root, fork)
+        holds = [not d.exception() and paths.isdisjoint(d.result().paths) for d in diffs]
+        return [
+            diff if still_holds else pool.submit(Diff, self.repository, *pair)
+            for diff, still_holds, pair in zip(diffs, holds, pairs, strict=True)
+        ]
+
+    @cached_property
+    def trial(self) -> TrialMerge:
+        """What git makes of the parents."""
+        repository, (base, fork, upstream, _) = self.repository, self.trees
+        if len(self.bases) > 1:
+            return repository.merge(fork, upstream)
+        # Without their history, in which git would look for the base all over again.
+        trees = repository.git("rev-parse", *(f"{c}^{{tree}}" for c in (base, fork, upstream)))
+        first, *parents = trees.split()
+        root = repository.write_commit(first)
+        return repository.merge(*(repository.write_commit(tree, root) for tree in parents))
 
     def lines_added(self, commits: str, path: str) -> list[str]:
         """What a range's own commits, and not its merges, add to a file."""
@@ -131,6 +148,10 @@ def _commits(repository: ScratchRepository, revision: str | None) -> Commits:
 
 
 def _bases(repository: ScratchRepository, fork: str, upstream: str) -> list[str]:
+    # Where upstream's commits branch off in one place, this spares a walk through all history.
+    listed = repository.git("rev-list", "--boundary", f"{fork}..{upstream}").split()
+    if len(bases := [line[1:] for line in listed if line[0] == "-"]) == 1:
+        return bases
     bases = repository.git("merge-base", "--all", fork, upstream, succeeds=(0, 1)).split()
     if not bases:
         advice = " Run `git fetch --unshallow` there." * repository.is_shallow

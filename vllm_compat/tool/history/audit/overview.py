@@ -44,7 +44,7 @@ def overview(merge: Merge, rebuild: Sequence[str]) -> Overview:
     repository, (fork, upstream, commit) = merge.repository, merge.commits
     listed = repository.git("rev-list", "--reverse", "--parents", f"{fork}..{upstream}").split("\n")
     commits = [line.split() for line in listed if line]
-    trial = repository.merge(merge.trees.fork, merge.trees.upstream)
+    trial = merge.trial
     edited = repository.git("diff-tree", "-r", "-z", "--name-only", trial.tree, merge.trees.merged)
     conflicts = sorted({*trial.conflicts, *trial.misplaced})
     files = merge.from_fork.files
@@ -52,7 +52,7 @@ def overview(merge: Merge, rebuild: Sequence[str]) -> Overview:
         "diff-tree", "-r", "-M", "--numstat", merge.trees.fork, merge.trees.merged
     )
     counts = re.findall(r"(?m)^(\d+)\t(\d+)\t", stat)
-    paths = sorted({*merge.missing, *(path for file in files for path in file[:2] if path)})
+    paths = sorted({*merge.missing, *merge.from_fork.paths})
     return Overview(
         commit,
         fork,

@@ -27,7 +27,9 @@ _ALWAYS_THERE = {
     *("WindowsError", "ExceptionGroup", "BaseExceptionGroup", "exit", "quit", "help"),
 }
 _OPENS = (b"def ", b"async def ", b"class ", b"@", b"    def ", b"    async def ", b"    @")
-_DEFINITION = re.compile(r"(?m)^(?:(?:async def|def|class) (\w+)|(\w+) *[:=]|(?:from|import) (.*))")
+_DEFINITION = re.compile(
+    r"(?m)^(?:(?:async def|def|class) (\w+)|(\w+) *[:=]|(?:from \S+ )?import (.*))"
+)
 
 
 def faults_in_files(merge: Merge, sides: Sides) -> Iterator[Finding]:
@@ -45,7 +47,8 @@ def faults_in_files(merge: Merge, sides: Sides) -> Iterator[Finding]:
             removed = "\n".join(line for hunk in file.hunks or () for line in hunk.removed)
             added = "\n".join(file.added_lines().values())
             lost = _defined_in(removed) - _defined_in(added)
-            checks = [_undefined] * bool(lost and lost & words_in(module.source))
+            lost = lost and lost & words_in(module.source)
+            checks = [_undefined] * any(name.decode() not in module.scope for name in lost)
         for check in checks:
             for finding in check(merged, module):
                 yield from origins.sorted_out(finding, check, even_upstreams=check is _undefined)
@@ -53,7 +56,7 @@ def faults_in_files(merge: Merge, sides: Sides) -> Iterator[Finding]:
 
 def _defined_in(lines: str) -> set[bytes]:
     defined = " ".join(map(" ".join, _DEFINITION.findall(lines)))
-    return words_in(defined.encode()) - {b"import", b"as", b"vllm"}
+    return words_in(defined.encode()) - {b"as", b"vllm"}
 
 
 def _changed_parts_parse(module: Module, file: FileDiff) -> bool:

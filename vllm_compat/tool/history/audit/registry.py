@@ -20,7 +20,7 @@ _HOMES = ("vllm/model_executor/models/registry.py", "vllm/model_executor/models/
 
 
 def stale_entries(merge: Merge, sides: Sides) -> Iterator[Finding]:
-    changed = {path for file in merge.from_fork.files for path in file[:2] if path}
+    changed = merge.from_fork.paths
     for path in filter(sides.merged.snapshot.blobs.__contains__, _HOMES):
         diffs = (diff.by_new_path.get(path) for diff in (merge.from_fork, merge.from_upstream))
         lines = {n for file in diffs if file and path in changed for n in file.added_lines()}

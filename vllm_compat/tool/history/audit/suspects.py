@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ...analysis.mentions import lines_at
+from ...sources.snapshot import module_name
 from .changed_names import Changed, changed_names
 from .merge import Merge
 from .trees import Sides
@@ -17,6 +18,8 @@ from .trees import Sides
 # Upstream's own stale uses of a name that is in more files than this are not looked for.
 _RARE = 12
 _VARIABLE = re.compile(r"\benvs\.(\w+)")
+# An import's list of names, up to the start of one.
+_IMPORTS = r" import(?:\s*\((?:[^)#]|#.*\n)*| (?:.*\\\n)*.*)\b"
 
 
 @dataclass
@@ -37,6 +40,8 @@ class Suspects:
         self._sides = sides
         self._tree = sides.merged.snapshot
         self.by_path: dict[str, Suspect] = {}
+        self._texts: dict[str, str] = {}
+        self._found: dict[tuple[str, str], list[int]] = {}
 
     def collect(self) -> None:
         self._of_upstreams_definitions()
@@ -45,7 +50,10 @@ class Suspects:
     def _of_upstreams_definitions(self) -> None:
         merge = self._merge
         for changed in changed_names(self._sides.fork, self._sides.merged, merge.from_fork.files):
-            paths = self._tree.anywhere(changed.name)
+            # An imported name counts only beside its module's, which far fewer files have.
+            paths = self._tree.anywhere(
+                changed.holder if changed.kind == "import" else changed.name
+            )
             is_rare = len(paths) <= _RARE
             for path in paths:
                 is_forks = path in merge.from_upstream.by_new_path
@@ -94,24 +102,36 @@ class Suspects:
     def _lines(self, path: str, changed: Changed, *, near: bool = False) -> list[int]:
         """With `near`, only in a file that names its class or module too."""
         source, (kind, name, holder, _) = self._tree.read(path), changed
+        package, _, holder = holder.rpartition(".")
         if name.encode() not in source or (near and holder.encode() not in source):
             return []
-        # With Python's line ends. A file that does not decode is named when it is checked.
-        text = b"\n".join(source.splitlines()).decode(errors="replace")
-        word = re.escape(name)
-        whole = rf"{word}\b(?<!\w{word})"
-        if kind == "member":
+        text, word = self._text(path), re.escape(name)
+        if kind in {"module", "import"}:
+            # These are everyday words, so it must stand right after the name of what held it.
+            pattern = rf"{re.escape(holder)}(?:\.|{_IMPORTS}){word}\b"
+            folder = f"{package}.{holder}.".lstrip(".").replace(".", "/")
+            if kind == "module" and path.startswith(folder):
+                pattern += rf"|(?:from|import) \.*{word}\b|\. import .*\b{word}\b"
+        elif kind == "member":
             pattern = rf"""{word}\b(?:(?<=[."']{word})|(?<=def {word}))"""
         elif kind == "class":
             is_a_base = re.search(rf"class \w+\([^:]*\b{word}\b", text)
-            pattern = rf"{whole}(?=[(\[,)])" + r"|\.__init__\(" * bool(is_a_base)
-        elif kind == "global":
-            pattern = whole
+            pattern = rf"{word}(?<!\w{word})(?=[(\[,)])" + r"|\.__init__(?=\()" * bool(is_a_base)
         else:
-            # These are everyday words, so it must stand right after the name of what held it.
-            held = rf"{re.escape(holder)}(?:\.| import (?:\([^)]*|.*)\b){word}\b"
-            pattern = held + rf"|(?:from|import) \.*{word}\b|\. import .*\b{word}\b" * (
-                kind == "module"
-            )
-            return lines_at(text, (match.end() for match in re.finditer(pattern, text)))
-        return lines_at(text, (match.start() for match in re.finditer(pattern, text)))
+            # Without an import, the bare name is a local variable's or another's.
+            origin = re.escape(holder) * near
+            binds = rf"{origin}(?: import \*|{_IMPORTS}{word}\b)"
+            is_home = module_name(path).rpartition(".")[2] == holder or f"def {name}(" in text
+            is_bound = is_home or re.search(binds, text)
+            pattern = rf"{word}\b(?<!\w{word})" if is_bound else rf"""{word}\b(?<=[.:"']{word})"""
+        if (path, pattern) not in self._found:
+            ends = (match.end() for match in re.finditer(pattern, text))
+            self._found[path, pattern] = lines_at(text, ends)
+        return self._found[path, pattern]
+
+    def _text(self, path: str) -> str:
+        """With Python's line ends. A file that does not decode is named when it is checked."""
+        if path not in self._texts:
+            text = self._tree.read(path).decode(errors="replace")
+            self._texts[path] = re.sub(r"\r\n?", "\n", text) if "\r" in text else text
+        return self._texts[path]

@@ -24,10 +24,14 @@ class Surroundings(NamedTuple):
     near: Set[str]
     # The plain words that it adds to any file.
     anywhere: Set[str]
+    # The words on lines of neither parent's, in any file.
+    by_hand: Set[str]
     # The methods that answer for ROCm's platform.
     rocm_methods: Set[str]
     # Whether this file has lines of neither parent's that could be this code in another form.
     is_rewritten_by_hand: bool
+    # Where git had none in this file, it would have kept the fork's lines.
+    has_conflicts: bool
 
 
 class Verdict(NamedTuple):
@@ -70,7 +74,8 @@ def judge(
     is_unrelated = not replaced and len(missing) >= _UNRELATED_SHARE * len(novel)
     is_overwritten = is_small and bool(nowhere) and (only_adds or sets_a_value)
     is_plain = not is_answered or is_unrelated or is_overwritten
-    is_lost = is_traceless and is_plain and not around.is_rewritten_by_hand
+    is_taken_out = not (around.has_conflicts or is_answered or unnamed & nowhere <= around.by_hand)
+    is_lost = ((is_traceless and is_plain) or is_taken_out) and not around.is_rewritten_by_hand
     return Verdict(gone, is_lost, is_answered)
 
 
@@ -79,6 +84,7 @@ def _called(lines: list[Line]) -> set[str]:
 
 
 def _is_only_about_rocm(missing: set[str], gone: list[Line]) -> bool:
+    """A switch such as `VLLM_ROCM_USE_AITER` says more than which hardware this is."""
     qualifiers = re.findall(r"(\w+)\.", " ".join(line.text for line in gone))
     named = missing.difference(qualifiers, ["not"])
-    return bool(named) and all(map(_PLATFORM.search, named))
+    return bool(named) and all(_PLATFORM.search(word) and not word.isupper() for word in named)
