@@ -147,6 +147,20 @@ SCENARIOS = {
         F+     is_navi,  #> break import-gone is_navi
         F+ )
     """,
+    "a member whose name is everywhere": """
+        == vllm/layers.py
+        class Norm:
+        U-     def forward(self, x): ...
+        U+     def forward(self, x, residual): ...
+        class Model:
+            norm: Norm
+        == vllm/llama.py
+        from vllm.layers import Model
+        def run(model: Model):
+        F+     model.norm.forward(1)  #> break call-mismatch residual
+            return model
+    """
+    + "".join(f"    == vllm/m{n}.py\n        def forward(): ...\n    " for n in range(13)),
     "changes among definitions that stay": '''
         == vllm/ops.py
         def attend(query): ...

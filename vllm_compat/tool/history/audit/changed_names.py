@@ -48,6 +48,7 @@ def changed_names(before: TreeSide, after: TreeSide, files: Iterable[FileDiff]) 
         now = after.module(name)
         if not isinstance(now, Module):
             found.add(Changed("module", stem, folder, True))
+            stem = module_name(file.path).rpartition(".")[2]
             now = after.open(file.path) if file.path in after.snapshot.blobs else None
         try:
             # Few test files are imported.

@@ -44,7 +44,9 @@ class Dangling:
         self._origins = Origins(merge, sides)
 
     def among(self, suspects: Mapping[str, Suspect]) -> Iterator[Judged]:
-        sizes = {path: len(self._sides.merged.snapshot.read(path)) for path in sorted(suspects)}
+        # With the modules that it uses, which are read for few files here, each weighs twice.
+        read = self._sides.merged.snapshot.read
+        sizes = {path: 2 * len(read(path)) for path in sorted(suspects)}
         return in_batches(lambda paths: self._batch({p: suspects[p] for p in paths}), sizes)
 
     def _batch(self, suspects: Mapping[str, Suspect]) -> Judged:

@@ -5,6 +5,7 @@ A fault that neither parent has needs a use from one side and a definition from 
 
 from __future__ import annotations
 
+import bisect
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from .trees import Sides
 # Upstream's own stale uses of a name that is in more files than this are not looked for.
 _RARE = 12
 _VARIABLE = re.compile(r"\benvs\.(\w+)")
+_STRETCH = re.compile(r"\n(?: {4})?(?:def|async def|class) ")
 # An import's list of names, up to the start of one.
 _IMPORTS = r" import(?:\s*\((?:[^)#]|#.*\n)*| (?:.*\\\n)*.*)\b"
 
@@ -50,20 +52,8 @@ class Suspects:
     def _of_upstreams_definitions(self) -> None:
         merge = self._merge
         for changed in changed_names(self._sides.fork, self._sides.merged, merge.from_fork.files):
-            # An imported name counts only beside its module's, which far fewer files have.
-            paths = self._tree.anywhere(
-                changed.holder if changed.kind == "import" else changed.name
-            )
-            is_rare = len(paths) <= _RARE
-            for path in paths:
-                is_forks = path in merge.from_upstream.by_new_path
-                # Upstream has minded its signatures in the files that it has changed.
-                is_left = changed.is_gone or path not in merge.from_fork.by_new_path
-                if is_forks or (is_left and (is_rare or changed.kind in {"module", "import"})):
-                    self._add(path, changed, self._lines(path, changed), is_upstreams=True)
-                elif changed.is_gone:
-                    lines = self._lines(path, changed, near=True)
-                    self._add(path, changed, lines, is_upstreams=True)
+            for path, lines in self._uses(changed):
+                self._add(path, changed, lines, is_upstreams=True)
         declared = self._tree.read("vllm/envs.py") if "vllm/envs.py" in self._tree.blobs else b""
         for path, added in self._added():
             for line, text in added.items():
@@ -71,6 +61,41 @@ class Suspects:
                     if f'"{name}":'.encode() not in declared:
                         changed = Changed("global", name, "envs", True)
                         self._add(path, changed, [line], is_upstreams=True)
+
+    def _uses(self, changed: Changed) -> Iterator[tuple[str, list[int]]]:
+        """Of a name that upstream has changed."""
+        merge, tree, holder = self._merge, self._tree, changed.holder
+        # An imported name counts only beside its module's, which far fewer files have.
+        paths = tree.anywhere(holder if changed.kind == "import" else changed.name)
+        is_rare = len(paths) <= _RARE or changed.kind in {"module", "import"}
+        if changed.kind == "global" and all(holder in path for path in tree.anywhere(holder)):
+            # No other file names its module.
+            paths = [path for path in paths if holder in path]
+        for path in paths:
+            is_forks = path in merge.from_upstream.by_new_path
+            # Upstream has minded its signatures in the files that it has changed.
+            is_left = changed.is_gone or path not in merge.from_fork.by_new_path
+            if is_rare and (is_forks or is_left):
+                yield path, self._lines(path, changed)
+                continue
+            if is_forks:
+                yield path, self._lines_of_the_forks(path, changed)
+            if is_forks or changed.is_gone:
+                yield path, self._lines(path, changed, near=True)
+
+    def _lines_of_the_forks(self, path: str, changed: Changed) -> list[int]:
+        """Of a member's uses, only those in functions that the fork has changed."""
+        lines = self._lines(path, changed)
+        if not lines or changed.kind != "member":
+            return lines
+        text, file = self._text(path), self._merge.from_upstream.by_new_path[path]
+        starts = lines_at(text, (match.end() for match in _STRETCH.finditer(text)))
+        touched = {
+            bisect.bisect(starts, line)
+            for hunk in file.hunks or ()
+            for line in hunk.new_lines or (hunk.new_line - 1, hunk.new_line)
+        }
+        return [n for n in lines if not file.hunks or bisect.bisect(starts, n) in touched]
 
     def _of_the_forks_changes(self) -> None:
         merge = self._merge
@@ -121,7 +146,7 @@ class Suspects:
             # Without an import, the bare name is a local variable's or another's.
             origin = re.escape(holder) * near
             binds = rf"{origin}(?: import \*|{_IMPORTS}{word}\b)"
-            is_home = module_name(path).rpartition(".")[2] == holder or f"def {name}(" in text
+            is_home = module_name(path).rpartition(".")[2] == holder
             is_bound = is_home or re.search(binds, text)
             pattern = rf"{word}\b(?<!\w{word})" if is_bound else rf"""{word}\b(?<=[.:"']{word})"""
         if (path, pattern) not in self._found:
