@@ -53,6 +53,7 @@ class Lost:
         now = Code(own.path, read(merged.new_blob) if merged.new_path else b"")
         brought = now.lines(added)
         by_hand, has_new_names = self._by_hand(merged.path, fork, now)
+        is_clean = {own.path, merged.path}.isdisjoint(self._merge.trial.conflicts)
         for hunk, theirs in met:
             place = merged.path, max(1, min(hunk.new_line, now.length))
             around = range(hunk.new_line - _NEARBY, hunk.new_lines.stop + _NEARBY)
@@ -67,7 +68,7 @@ class Lost:
                     self._additions.words_by_hand,
                     self._rocm_methods,
                     has_new_names or not by_hand.isdisjoint(tokens_of(gone + replaced)),
-                    not {own.path, merged.path}.isdisjoint(self._merge.trial.conflicts),
+                    is_clean and not beside_the_moved,
                 )
                 in_its_place = now.lines(n for n in around if n in added)
                 if verdict := judge(gone, replaced, in_its_place, rest):

@@ -30,8 +30,8 @@ class Surroundings(NamedTuple):
     rocm_methods: Set[str]
     # Whether this file has lines of neither parent's that could be this code in another form.
     is_rewritten_by_hand: bool
-    # Where git had none in this file, it would have kept the fork's lines.
-    has_conflicts: bool
+    # Whether git would have kept these lines, and those beside them have not moved away.
+    is_dropped_by_hand: bool
 
 
 class Verdict(NamedTuple):
@@ -74,7 +74,8 @@ def judge(
     is_unrelated = not replaced and len(missing) >= _UNRELATED_SHARE * len(novel)
     is_overwritten = is_small and bool(nowhere) and (only_adds or sets_a_value)
     is_plain = not is_answered or is_unrelated or is_overwritten
-    is_taken_out = not (around.has_conflicts or is_answered or unnamed & nowhere <= around.by_hand)
+    is_carried = is_answered or unnamed & nowhere <= around.by_hand
+    is_taken_out = around.is_dropped_by_hand and not is_carried
     is_lost = ((is_traceless and is_plain) or is_taken_out) and not around.is_rewritten_by_hand
     return Verdict(gone, is_lost, is_answered)
 
