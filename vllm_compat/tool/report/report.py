@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 import difflib
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...outline import Module
+from ...outline.scope import imports
 from ...outline.skeleton import decode
+from ...outline.syntax import dotted, statements
 from ..findings import SEVERITIES, Finding, Outcome, Severity, Site, Span
 from ..sources.snapshot import Snapshot
 
@@ -60,7 +65,7 @@ class Findings:
                 sites[0].severity,
                 sites[0].change,
                 list(dict.fromkeys(site.hint for site in sites if site.hint)),
-                self.adapter(sites[0]),
+                next(filter(None, map(self.adapter, sites)), None),
                 sites,
                 list(dict.fromkeys(c for site in sites for c in self.causes.get(site.site, ()))),
             )
@@ -94,7 +99,9 @@ class Report(Findings):
     def adapter(self, finding: Finding) -> str | None:
         found = (name for name, pattern in _ADAPTERS.items() if re.search(pattern, finding.symbol))
         name = next(found, None)
-        return name and f"vllm_compat.adapters.{name}"
+        if name is None or _is_adapted(finding, f"vllm_compat.adapters.{name}"):
+            return None
+        return f"vllm_compat.adapters.{name}"
 
     @property
     def heading(self) -> str:
@@ -121,6 +128,31 @@ class Report(Findings):
         old, new = _lines(self.old, before), _lines(self.new, after)
         old_name, new_name = (f"{path}:{first}" for path, first, _ in finding.bodies)
         return "\n".join(difflib.unified_diff(old, new, old_name, new_name, n=2, lineterm=""))
+
+
+def _is_adapted(finding: Finding, adapter: str) -> bool:
+    """Whether the function at that site, or its class by a base, uses the adapter already."""
+    source = Path(finding.path).read_bytes()
+    if b"vllm_compat" not in source:
+        return False
+    module = Module("", finding.path, source)
+    around = [f for f in module.functions if f.line <= finding.line <= f.last_line]
+    code: list[ast.AST] = [function.node for function in around]
+    code += [base for f in around if f.owner for base in f.owner.node.bases]
+    code = code or [
+        node for node in module.skeleton.node.body if node.lineno == finding.statement_line
+    ]
+    meanings = {
+        name: ".".join(filter(None, imported))
+        for node in statements([*module.skeleton.node.body, *code])
+        if isinstance(node, (ast.Import, ast.ImportFrom))
+        for name, imported in imports(node, module)
+    }
+    used = (dotted(n) for part in code for n in ast.walk(part) if isinstance(n, ast.expr))
+    names = (name.partition(".") for name in used if name)
+    return any(
+        f"{meanings.get(first)}.{rest}".startswith(f"{adapter}.") for first, _, rest in names
+    )
 
 
 def _lines(snapshot: Snapshot, span: Span) -> list[str]:
