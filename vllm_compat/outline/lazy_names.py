@@ -28,7 +28,8 @@ def lazy_names(module: Module) -> dict[str, list[Binding]] | None:
     if not isinstance(hook, Function) or not hook.signature.parameters:
         return None
     tables = [_table(container, module) for container in _consulted(hook, hook.signature.names[0])]
-    if not tables or None in tables:
+    only_raises = not any(isinstance(node, ast.Return) for node in ast.walk(hook.node))
+    if None in tables or not (tables or only_raises):
         return None
     imported: dict[str, list[Binding]] = {}
     for node in ast.walk(hook.node):
@@ -59,7 +60,16 @@ def _consulted(hook: Function, argument: str) -> Iterator[ast.expr]:
     def is_argument(node: ast.expr) -> bool:
         return isinstance(node, ast.Name) and node.id == argument
 
+    refusals = {
+        part
+        for node in ast.walk(hook.node)
+        if isinstance(node, ast.If) and _refuses(node)
+        for whole in (node.test, *node.body)
+        for part in ast.walk(whole)
+    }
     for node in ast.walk(hook.node):
+        if node in refusals:
+            continue
         if isinstance(node, ast.Compare) and is_argument(node.left):
             yield node.comparators[0]
         elif isinstance(node, ast.Subscript) and is_argument(node.slice):
@@ -68,6 +78,38 @@ def _consulted(hook: Function, argument: str) -> Iterator[ast.expr]:
             called = node.func
             if isinstance(called, ast.Attribute) and called.attr == "get":
                 yield called.value
+
+
+def _refuses(node: ast.If) -> bool:
+    """`if name == "old": raise ...` only explains that a name is gone."""
+    picks = isinstance(node.test, ast.Compare) and isinstance(node.test.ops[0], ast.Eq | ast.In)
+    return picks and len(node.body) == 1 and isinstance(node.body[0], ast.Raise)
+
+
+def forwarded_to(module: Module) -> str | None:
+    """The module to which a `__getattr__` hands on every name."""
+    hook = module.scope.get("__getattr__")[-1]
+    last = hook.node.body[-1] if isinstance(hook, Function) else None
+    call = last.value if isinstance(last, ast.Return) else None
+    if not (isinstance(call, ast.Call) and last_name(call) == "getattr" and len(call.args) == 2):
+        return None
+    assert isinstance(hook, Function)
+    name, asked = (getattr(arg, "id", "") for arg in call.args)
+    is_straight = not any(isinstance(node, ast.If | ast.Try) for node in hook.node.body)
+    local = [
+        binding
+        for node in hook.binders.get(name, ())
+        for bound, binding in (
+            imports(node, module)
+            if isinstance(node, ast.Import | ast.ImportFrom)
+            else [(name, None)]
+        )
+        if bound == name
+    ]
+    target = next(iter(local or module.scope.get(name)), None)
+    if is_straight and [asked] == hook.signature.names and isinstance(target, Import):
+        return ".".join(filter(None, target))
+    return None
 
 
 def _table(node: ast.expr, module: Module) -> _Table | None:

@@ -74,9 +74,20 @@ def _unpacked(targets: list[ast.expr], value: ast.expr | None) -> list[_Assignme
     found: list[_Assignment] = []
     for target in targets:
         if type(target) is ast.Tuple or type(target) is ast.List:
-            found += _unpacked(target.elts, None)
+            parts = value.elts if type(value) is ast.Tuple else []
+            has_a_star = ast.Starred in map(type, (*parts, *target.elts))
+            for index, part in enumerate(target.elts):
+                item = None
+                if value and not has_a_star:
+                    item = parts[index] if index < len(parts) else _item_of(value, index)
+                found += _unpacked([part], item)
         elif type(target) is ast.Starred:
             found += _unpacked([target.value], None)
         else:
             found.append((target, value))
     return found
+
+
+def _item_of(value: ast.expr, index: int) -> ast.expr:
+    line = value.lineno
+    return ast.Subscript(value, ast.Constant(index, lineno=line), ast.Load(), lineno=line)

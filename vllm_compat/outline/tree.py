@@ -9,6 +9,7 @@ from .._errors import CompatError
 from .constructor import constructor
 from .definitions import Binding, Class, Definition, Function, Import, Named, Opaque, Variable
 from .files import Files
+from .lazy_names import forwarded_to
 from .module import Module
 from .scope import END
 from .signature import Signature
@@ -203,6 +204,9 @@ class Tree:
             return [variable]
         if module.lazy and name in module.lazy:
             return self.follow(module.lazy[name], via)
+        target = forwarded_to(module) if module.lazy is None else None
+        if target and isinstance(successor := self.module(target), Module):
+            return self.member(successor, name, via)
         unread = [s for s in module.scope.star_imports if isinstance(self.module(s), Opaque)]
         if unread or module.lazy is None:
             reason = (

@@ -2,8 +2,6 @@
 
 import pytest
 
-from ..scenarios import assert_scenario
-
 SCENARIOS = {
     "calls": """
         == vllm/a.py
@@ -117,9 +115,93 @@ SCENARIOS = {
             replace(thing, seq_lens_cpu=1)  #> break call-mismatch `seq_lens_cpu`
             return thing.seq_lens_cpu  #> break member-gone `Metadata.seq_lens_cpu` is gone
     """,
+    "a named tuple": """
+        == plugin/a.py
+        from vllm.config import Pair
+        def f(p: Pair):
+            p._asdict(), p.left
+            p.right  #> break member-gone right
+            p._replace(right=1)  #> break call-mismatch right
+    """,
+    "dicts that are joined": """
+        == plugin/a.py
+        from vllm.utils import make
+        def main():
+            a = {"size": 1}
+            make(**(a | {"eagle": 1}))  #> break call-mismatch eagle
+    """,
+    "a dict that is joined in place": """
+        == plugin/a.py
+        from vllm.utils import make
+        def main():
+            a = {"size": 1}
+            a |= {"eagle": 1}
+            make(**a)  #> break call-mismatch eagle
+    """,
+    "keywords added to **kwargs": """
+        == plugin/a.py
+        from vllm.utils import make
+        def f(**kwargs):
+            kwargs["eagle"] = True
+            return make(1, **kwargs)  #> break call-mismatch eagle
+        def g(**kwargs):
+            kwargs.setdefault("eagle", True)
+            return make(1, **kwargs)  #> break call-mismatch eagle
+    """,
+    "a key on one path": """
+        == plugin/a.py
+        from vllm.utils import make
+        def f(spec):
+            kw = {"size": 1}
+            if spec:
+                kw["eagle"] = True
+            return make(**kw)  #> break call-mismatch eagle
+    """,
+    "a dict that a helper fills": """
+        == plugin/a.py
+        from vllm.utils import need
+        import inspect
+        def fill(kw):
+            if "b" in inspect.signature(need).parameters:
+                kw["b"] = 1
+        def main():
+            kw = {"a": 1}
+            fill(kw)
+            return need(**kw)
+    """,
+    "a module's dict that is edited later": """
+        == plugin/a.py
+        from vllm.utils import need, make
+        from vllm_compat import vllm_version_is
+        KW = {"a": 1}
+        OLD = {"size": 1, "eagle": 1}
+        if not vllm_version_is("0.28.0"):
+            KW["b"] = 1
+            del OLD["eagle"]
+        def f():
+            need(**KW)
+            make(**OLD)
+    """,
+    "a dict that a helper builds for each vLLM": """
+        == plugin/a.py
+        from vllm.utils import need, make
+        from vllm_compat import vllm_version_is
+        def kw():
+            d = {"a": 1}
+            if not vllm_version_is("0.28.0"):
+                d["b"] = 1
+            return d
+        def pick():
+            if vllm_version_is("0.28.0"):
+                return {"eagle": 1}
+            return {"drop": 1}
+        def f():
+            need(**kw())
+            make(1, **pick())
+    """,
 }
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_scenarios(cli, tmp_path, name):
-    assert_scenario(cli, tmp_path, SCENARIOS[name])
+def test_scenarios(holds, name):
+    holds(SCENARIOS[name])

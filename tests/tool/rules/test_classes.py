@@ -5,8 +5,6 @@
 
 import pytest
 
-from ..scenarios import assert_scenario
-
 SCENARIOS = {
     "abstract methods": """
         == vllm/a.py
@@ -127,9 +125,113 @@ SCENARIOS = {
         class Named(Data):
             c: int
     """,
+    "a base that only its heir completes": """
+        == plugin/a.py
+        from vllm.sched import Interface
+        class Base(Interface):
+            def schedule(self): ...
+        class Child(Base):
+            def pause(self): ...
+        def main():
+            Child()
+    """,
+    "a base that is constructed too": """
+        == plugin/a.py
+        from vllm.sched import Interface
+        class Base(Interface):  #> break abstract-method pause
+            def schedule(self): ...
+        class Child(Base):
+            def pause(self): ...
+        def main():
+            Base()
+    """,
+    "a union for isinstance": """
+        == plugin/a.py
+        from vllm.layers import MoE
+        def f(x):
+            return isinstance(x, MoE | int)  #> break changed-kind MoE
+    """,
+    "fields, properties and methods that change places": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        def f(s: Scheduler):
+            s.depth
+            s.ready()  #> break changed-kind ready
+            s.level = 2  #> break changed-kind level
+            s.level
+            return s.count + 1  #> silent changed-kind count
+    """,
+    "a property's getter": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        orig = Scheduler.depth.fget  #> break changed-kind depth
+    """,
+    "a property's setter": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class A(Scheduler):
+            @Scheduler.depth.setter  #> break changed-kind depth
+            def depth(self, v): ...
+    """,
+    "a method over a field": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class A(Scheduler):
+            def ready(self): return False  #> silent changed-kind ready
+    """,
+    "an attribute that other code reads": """
+        == vllm/k.py
+        class W:
+            def __init__(self):
+                self.a = 1
+        +        self.rank = 0
+        def run(w: W):
+        -    return w.a
+        +    return w.a + w.rank
+        == plugin/a.py
+        from vllm.k import W, run
+        class A(W):
+            def __init__(self):  #> break skipped-init rank  #> review copied-body `W()`
+                self.a = 2
+        def main():
+            run(A())
+    """,
+    "a property patched over a field": """
+        == vllm/k.py
+        class K:
+            def __init__(self):
+                self._n = 1
+        +        self.n = 1
+        -    @property
+        -    def n(self): return self._n
+        def go(k: K): return k.n
+        == plugin/a.py
+        from vllm.k import K
+        K.n = property(lambda self: 2)  #> break changed-kind `K.n`
+        def main():
+            K()
+    """,
+    "a cached property over a field": """
+        == vllm/k.py
+        class K:
+            def __init__(self):
+                self._n = 1
+        +        self.n = 1
+        -    @property
+        -    def n(self): return self._n
+        def go(k: K): return k.n
+        == plugin/a.py
+        from functools import cached_property
+        from vllm.k import K
+        class A(K):
+            @cached_property
+            def n(self): return 2  #> silent changed-kind `K.n`
+        class B(K):
+            def f(self): return super().n  #> break changed-kind `K.n`
+    """,
 }
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_scenarios(cli, tmp_path, name):
-    assert_scenario(cli, tmp_path, SCENARIOS[name])
+def test_scenarios(holds, name):
+    holds(SCENARIOS[name])

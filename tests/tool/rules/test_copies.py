@@ -2,8 +2,6 @@
 
 import pytest
 
-from ..scenarios import assert_scenario
-
 SCENARIOS = {
     "copied bodies": """
         == vllm/a.py
@@ -89,9 +87,119 @@ SCENARIOS = {
                 super().__init__(spec, pool)
                 self.manager = make_manager(spec=spec, pool=pool)
     """,
+    "another way to the same result": """
+        == plugin/a.py
+        from vllm.sched import Scheduler, Output
+        class Mine(Scheduler):
+            def schedule(self):
+                return Output(tokens=0, ids=[])  #> silent copied-body has_sync
+    """,
+    "a patch from another file": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        from .impl import schedule
+        Scheduler.schedule = schedule  #> silent copied-body has_sync
+        == plugin/impl.py
+        from vllm.sched import Output
+        def schedule(self):
+            tokens = len(self.running) + 1
+            ids = [r.status for r in self.running]
+            return Output(tokens=tokens, ids=ids)
+    """,
+    "a copy that renames its parameter": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class Mine(Scheduler):
+            def add(self, req):  #> silent copied-body arrived
+                req.status = 1
+                self.running.append(req)
+    """,
+    "a copy in a mixin": """
+        == plugin/a.py
+        from vllm.sched import Scheduler, Output
+        class Fast:
+            def schedule(self):
+                tokens = len(self.running) + 1
+                ids = [r.status for r in self.running]
+                return Output(tokens=tokens, ids=ids)  #> silent copied-body has_sync
+        class Mine(Fast, Scheduler): ...
+    """,
+    "a comment that names the original": """
+        == plugin/a.py
+        from vllm.sched import Scheduler, Output
+        class Mine(Scheduler):
+            def schedule(self):
+                \"""Copied from Scheduler.schedule in vLLM.\"""
+                # not super().schedule()
+                tokens = len(self.running) + 1
+                ids = [r.status for r in self.running]
+                return Output(tokens=tokens, ids=ids)  #> silent copied-body has_sync
+    """,
+    "a copy that renames its result": """
+        == vllm/k.py
+        class Out:
+            def __init__(self, a):
+                self.a = a
+                self.sync = False
+        class S:
+            def schedule(self):
+                out = Out(self.count())
+        +        out.sync = self.pending()
+                return out
+        def go(s: S): return s.schedule().sync
+        == plugin/a.py
+        from vllm.k import S, Out
+        class A(S):
+            def schedule(self):  #> silent copied-body sync
+                result = Out(self.count())
+                return result
+    """,
+    "a new counter": """
+        == vllm/k.py
+        class S:
+            def __init__(self):
+                self.n = 0
+        +        self.steps = 0
+            def step(self, x):
+                self.n += x
+        +        self.steps += 1
+            def stats(self):
+        -        return self.n
+        +        return self.n, self.steps
+        == plugin/a.py
+        from vllm.k import S
+        class A(S):
+            def step(self, x):  #> silent copied-body steps
+                self.n += x
+    """,
+    "a call on a part of unknown type": """
+        == vllm/k.py
+        class M:
+            def alloc(self, n, delay=False): ...
+        class S:
+            def __init__(self, manager):
+                self.manager = manager
+            def step(self, x):
+        -        return self.manager.alloc(x)
+        +        return self.manager.alloc(x, delay=True)
+        == plugin/a.py
+        from vllm.k import S
+        class A(S):
+            def step(self, x):
+                return self.manager.alloc(x + 1)  #> silent copied-body delay
+    """,
+    "a wrapper that a function makes": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        def wrap(orig):
+            def init(self, *a, **k):
+                orig(self, *a, **k)
+            return init
+        Scheduler.__init__ = wrap(Scheduler.__init__)
+    """,
 }
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_scenarios(cli, tmp_path, name):
-    assert_scenario(cli, tmp_path, SCENARIOS[name])
+def test_scenarios(holds, name):
+    holds(SCENARIOS[name])

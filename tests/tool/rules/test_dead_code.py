@@ -5,8 +5,6 @@
 
 import pytest
 
-from ..scenarios import assert_scenario
-
 SCENARIOS = {
     "dead code": """
         == vllm/a.py
@@ -148,9 +146,93 @@ SCENARIOS = {
             @staticmethod
             def for_users(): ...  #> review dead-override users may
     """,
+    "a setting in a class's body": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class A(Scheduler):
+            MAX = 8  #> silent dead-write MAX
+    """,
+    "defined, and no longer read": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        def f(s: Scheduler):
+            s.budget = 4  #> silent dead-write budget
+    """,
+    "a probe that returns early": """
+        == plugin/a.py
+        from vllm.config import CacheConfig
+        def f(c: CacheConfig):
+            if hasattr(c, "swap"):  #> silent dead-probe swap
+                return c.swap
+            return 0
+    """,
+    "a probe in a conditional expression": """
+        == plugin/a.py
+        from vllm.config import CacheConfig
+        def f(c: CacheConfig):
+            return c.swap if hasattr(c, "swap") else 0  #> silent dead-probe swap
+    """,
+    "a negated probe": """
+        == plugin/a.py
+        from vllm.config import CacheConfig
+        def f(c: CacheConfig):
+            if not hasattr(c, "verify"):  #> silent dead-probe verify
+                return
+            c.verify()
+    """,
+    "a variable that envs.py never had": """
+        == plugin/a.py
+        import os
+        os.environ["VLLM_RAW"] = "1"  #> silent dead-env VLLM_RAW
+    """,
+    "a variable that only envs.py had": """
+        == plugin/a.py
+        import os
+        os.environ["VLLM_NEVER_USED"] = "1"  #> silent dead-env VLLM_NEVER_USED
+    """,
+    "a variable's name in a constant": """
+        == plugin/a.py
+        import os
+        KEY = "VLLM_GONE"
+        def f():
+            os.environ[KEY] = "1"  #> silent dead-env VLLM_GONE
+    """,
+    "a variable that is set unless the user has": """
+        == plugin/a.py
+        import os
+        if "VLLM_GONE" not in os.environ:
+            os.environ["VLLM_GONE"] = "1"  #> silent dead-env VLLM_GONE
+    """,
+    "a variable that the plugin reads": """
+        == plugin/a.py
+        import os
+        os.environ["VLLM_GONE"] = "1"
+        def f():
+            return os.environ.get("VLLM_GONE") == "1"
+    """,
+    "what has only moved to a base": """
+        == vllm/k.py
+        class Base:
+            pass
+        +    def run(self, a): ...
+        +    size = 1
+        class K(Base):
+            pass
+        -    def run(self, a): ...
+        -    size = 1
+        def go(k: K):
+            k.run(k.size)
+        == plugin/a.py
+        from vllm.k import K
+        class A(K):
+            size = 2
+            def run(self, a):
+                return super().run(a), self.size
+        K.run = lambda self, a: 1
+    """,
 }
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_scenarios(cli, tmp_path, name):
-    assert_scenario(cli, tmp_path, SCENARIOS[name])
+def test_scenarios(holds, name):
+    holds(SCENARIOS[name])

@@ -2,8 +2,6 @@
 
 import pytest
 
-from ..scenarios import assert_scenario
-
 SCENARIOS = {
     "imports": """
         == vllm/gone.py
@@ -56,9 +54,59 @@ SCENARIOS = {
             logging.getLogger("vllm.worker.Worker")
             return config.name == "vllm.worker.Worker"  #> silent dotted-name-gone Worker
     """,
+    "a name that a star import brought": """
+        == plugin/a.py
+        from vllm.config import *
+        def main():
+            CacheConfig()
+            old_helper()  #> break import-gone old_helper
+    """,
+    "a formatted name": """
+        == plugin/a.py
+        MOD = "vllm.utils"
+        def f(config):
+            config.worker_cls = f"{MOD}.gone"  #> break dotted-name-gone gone
+    """,
+    "a formatted module": """
+        == plugin/a.py
+        import importlib
+        PKG = "vllm"
+        def main():
+            importlib.import_module(f"{PKG}.legacy")  #> break dotted-name-gone legacy
+    """,
+    "a __getattr__ that only explains": """
+        == vllm/k.py
+        -def old(): ...
+        -def other(): ...
+        +def new(): ...
+        +_MOVED = {"other": "new"}
+        +def __getattr__(name):
+        +    if name == "old":
+        +        raise AttributeError("old was removed, use new")
+        +    if name in _MOVED:
+        +        return globals()[_MOVED[name]]
+        +    raise AttributeError(name)
+        == plugin/a.py
+        from vllm.k import other
+        from vllm.k import old  #> break import-gone old
+    """,
+    "a __getattr__ that hands every name on": """
+        == vllm/k.py
+        -def old(): ...
+        -def kept(): ...
+        +def __getattr__(name):
+        +    from vllm import m
+        +    return getattr(m, name)
+        == vllm/m.py
+        +def kept(): ...
+        X = 1
+        == plugin/a.py
+        from vllm.k import kept
+        from vllm.k import old  #> break import-gone old
+    """,
 }
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_scenarios(cli, tmp_path, name):
-    assert_scenario(cli, tmp_path, SCENARIOS[name])
+def test_scenarios(holds, name):
+    holds(SCENARIOS[name])

@@ -2,8 +2,6 @@
 
 import pytest
 
-from ..scenarios import assert_scenario
-
 SCENARIOS = {
     "overrides": """
         == vllm/a.py
@@ -175,9 +173,149 @@ SCENARIOS = {
             def __init__(self): ...  #> review copied-body has changed
             def execute(self): ...  #> review copied-body has changed
     """,
+    "by keyword only": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class Mine(Scheduler):
+            @staticmethod
+            def check(config, *, strict=False): ...  #> break override-signature strict
+    """,
+    "required, where vLLM leaves it out": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        from vllm_compat import vllm_version_is
+        class Mine(Scheduler):
+            if vllm_version_is("0.28.0"):
+                def idle(self): ...
+            else:
+                def idle(self, force): ...  #> break override-signature force
+    """,
+    "a new name that **kwargs swallows": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class Mine(Scheduler):
+            def finish(self, ids, **kwargs): ...  #> break override-signature ids
+    """,
+    "a mixin before the base": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class Logging:
+            def update(self, output): ...  #> break override-signature draft
+        class Mine(Logging, Scheduler): ...
+    """,
+    "a mixin after the base": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class LoggingMixin:
+            def update(self, output): ...
+        class Mine(Scheduler, LoggingMixin): ...
+    """,
+    "a caller of unknown type": """
+        == vllm/k.py
+        class K:
+        -    def run(self): ...
+        +    def run(self, fast=False): ...
+        def go(k):
+        -    k.run()
+        +    k.run(True)
+        == plugin/a.py
+        from vllm.k import K
+        class A(K):
+            def run(self): ...  #> break override-signature fast
+    """,
+    "a caller of another class": """
+        == vllm/k.py
+        class K:
+        -    def run_it(self): ...
+        +    def run_it(self, fast=False): ...
+        class Other:
+            def run_it(self, fast=False): ...
+        def go(o: Other, k: K):
+            o.run_it(fast=True)
+            k.run_it()
+        == plugin/a.py
+        from vllm.k import K
+        class A(K):
+            def run_it(self): ...  #> review override-signature fast
+    """,
+    "an object that is called": """
+        == vllm/k.py
+        class Proc:
+        -    def __call__(self, x): ...
+        +    def __call__(self, x, extra=None): ...
+        def go(p: Proc):
+        -    p(1)
+        +    p(1, extra=2)
+        == plugin/a.py
+        from vllm.k import Proc
+        class A(Proc):
+            def __call__(self, x): ...  #> break override-signature extra
+    """,
+    "a worker with few parameters": """
+        == vllm/k.py
+        class Worker:
+        -    def __init__(self, rank): ...
+        +    def __init__(self, rank, driver=False): ...
+        def start(config):
+            worker_class = resolve(config.worker_cls)
+        -    return worker_class(rank=0)
+        +    return worker_class(rank=0, driver=True)
+        == plugin/a.py
+        from vllm.k import Worker
+        class A(Worker):
+            def __init__(self, rank):  #> break override-signature driver
+                super().__init__(rank)
+        def f(c):
+            c.worker_cls = "plugin.a.A"
+    """,
+    "a class that a backend returns": """
+        == vllm/k.py
+        class Impl:
+        -    def __init__(self, heads): ...
+        +    def __init__(self, heads, sinks=None): ...
+        class Backend:
+            @staticmethod
+            def get_impl_cls() -> type[Impl]: ...
+        def build(b: Backend):
+            impl_cls = b.get_impl_cls()
+        -    return impl_cls(1)
+        +    return impl_cls(1, sinks=2)
+        == plugin/a.py
+        from vllm.k import Impl, Backend
+        class A(Impl):
+            def __init__(self, heads): ...  #> break override-signature sinks
+        class B(Backend):
+            @staticmethod
+            def get_impl_cls():
+                return A
+    """,
 }
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_scenarios(cli, tmp_path, name):
-    assert_scenario(cli, tmp_path, SCENARIOS[name])
+def test_scenarios(holds, name):
+    holds(SCENARIOS[name])
+
+
+def test_a_call_on_the_class_reaches_a_subclass_only_once_that_is_swapped_in(holds):
+    holds("""
+        == vllm/a.py
+        class Kept:
+            @staticmethod
+        -    def make_one(): ...
+        +    def make_one(size=0): ...
+        class Swapped:
+            @staticmethod
+        -    def make_one(): ...
+        +    def make_one(size=0): ...
+        +print(Kept.make_one(size=1), Swapped.make_one(size=1))
+        == plugin/a.py
+        from vllm import a
+        class Beside(a.Kept):
+            @staticmethod
+            def make_one(): ...  #> review override-signature No call in vLLM
+        class Instead(a.Swapped):
+            @staticmethod
+            def make_one(): ...  #> break override-signature vllm/a.py:7
+        a.Swapped = Instead
+    """)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import builtins
 
-from ...outline import Class, Variable
+from ...outline import Class, Definition, Opaque, Variable
 from ...outline.definitions import Named
+from ...outline.scope import imports
 from ...outline.skeleton import SourceError, parse
 from ...outline.syntax import last_name
 from ...outline.tree import Unknowable
-from .side import Side
+from .side import Side, is_upstream
 from .values import ANY, Instance, Items, Row, Subclass, Table, Value, union
 
 _TRANSPARENT = {
@@ -24,6 +26,7 @@ _TRANSPARENT = {
 _COLLECTIONS = {
     *("list", "List", "set", "Set", "frozenset", "deque", "Sequence", "MutableSequence"),
     *("Iterable", "Iterator", "Collection", "Generator", "AsyncGenerator", "AsyncIterator"),
+    *("AsyncIterable", "Future", "Queue"),
 }
 _MAPPINGS = {"dict", "Dict", "defaultdict", "OrderedDict", "Mapping", "MutableMapping"}
 _MAX_ALIAS_DEPTH = 6
@@ -54,16 +57,42 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
         return _generic(side, node, at, depth)
     try:
         found = side.evaluate(node, at, annotation=True)
+        if isinstance(node, ast.Name) and found == [Opaque(node.id)]:
+            found = _imported_locally(side, node.id, at)
     except Unknowable:
         return ANY
     return union(
         (Instance(meant),)
         if isinstance(meant, Class)
-        else _read(side, meant.value, meant, depth + 1)
-        if isinstance(meant, Variable) and meant.value and not isinstance(meant.value, ast.Call)
+        else _read(side, aliased, meant, depth + 1)
+        if isinstance(meant, Variable) and (aliased := _aliased(meant))
         else ANY
         for meant in found
     )
+
+
+def _aliased(variable: Variable) -> ast.expr | None:
+    """What an alias stands for, or a `TypeVar` is bound by."""
+    if isinstance(variable.value, ast.Call):
+        return next((k.value for k in variable.value.keywords if k.arg == "bound"), None)
+    return variable.value
+
+
+def _imported_locally(side: Side, name: str, at: Named) -> list[Definition]:
+    """A plugin imports vLLM late, inside the function that has the annotation."""
+    if is_upstream(at) or hasattr(builtins, name):
+        return []
+    for function in at.module.functions:
+        if function.line <= at.line <= function.last_line:
+            side.note_read(function)
+            return side.follow(
+                imported
+                for statement in function.binders.get(name, ())
+                if isinstance(statement, ast.ImportFrom)
+                for bound, imported in imports(statement, at.module)
+                if bound == name
+            )
+    return []
 
 
 def _quoted(side: Side, text: object, at: Named, depth: int) -> Value:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.syntax import dotted
-from . import guards, lost_names
+from . import guards, lost_names, patches
 from .meanings import attribute_value, class_attribute_value, value_of
 from .side import Side, is_upstream
 from .uses import Access, MemberUse
@@ -96,16 +96,21 @@ def use(
         )
         member.written, member.statement = written, evaluator.statement
         member.may_be_another = UNKNOWN in receiver
+        if access in {"write", "mock"} and best.found and isinstance(best.found[0], Function):
+            member.written = written = patches.installed(evaluator, member)
         fails = not best.found and access not in {"write", "probe"}
         evaluator.report(member, "AttributeError", fails=fails)
         if (
-            access == "write"
-            and best.receiver is best.owner
+            access in {"write", "mock"}
+            and written
+            and (best.receiver is best.owner or patches.is_on_an_instance(member))
             and not isinstance(best.owner, Function)
         ):
             for atom in written:
                 if isinstance(atom, Function) and not is_upstream(atom):
                     evaluator.record.patches[atom] = best.owner, name
+                elif access == "mock" or best.receiver is not best.owner:
+                    continue
                 elif isinstance(atom, Class) and not side.builds_on_vllm(atom) and best.found:
                     _report_stand_in(evaluator, member, atom, best.found[0])
     return resolved
@@ -141,7 +146,7 @@ def _resolve(side: Side, atom: object, name: str) -> Resolved | None:
         return Resolved(atom, atom, side.attribute(atom, name))
     if isinstance(atom, Super):
         found = side.attribute(atom.cls, name, skip=1)
-        if found == [] and atom.cls.name.endswith("Mixin") and (host := side.host_of(atom.cls)):
+        if found == [] and (host := side.host_of(atom.cls)):
             skip = side.classes(host).index(atom.cls) + 1
             return Resolved(Super(host, skip), host, side.attribute(host, name, skip))
         return Resolved(atom, atom.cls, found)
@@ -195,7 +200,7 @@ def _other_value(atom: object, name: str) -> Value:
     if isinstance(atom, Const):
         if atom.value is None:
             return ()
-        if name == "parameters" and isinstance(atom.value, tuple):
+        if name in {"parameters", "args"} and isinstance(atom.value, tuple):
             return (atom,)
         return guards.constant_attribute(atom, name) or (BuiltinMethod(atom, name),)
     if isinstance(atom, (Items, Table)):

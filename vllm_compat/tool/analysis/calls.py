@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...outline import Class, Function, Opaque, Signature
 from ...outline.syntax import last_name
 from ...outline.tree import Unknowable
-from . import attributes, guards, known_calls
+from . import attributes, guards, iteration, known_calls
 from .binding import Arguments, bind
 from .meanings import attribute_value, result_of
 from .side import Side, is_upstream
@@ -53,6 +53,8 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
     if callee is ANY:
         if type(func) is ast.Attribute and func.attr == "setattr":
             return known_calls.monkeypatch(evaluator, node)
+        if type(func) is ast.Attribute and func.attr == "_replace":
+            return known_calls.replace_fields(evaluator, node, evaluator.quietly(func.value))
     elif handler := known_calls.handler_for(only):
         return handler(evaluator, node)
     elif isinstance(only, BuiltinMethod):
@@ -62,7 +64,7 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
         return ANY
 
     # Only a helper of the plugin's can be a guard, whose answer depends on its arguments.
-    is_helper = wanted and isinstance(only, Function) and not is_upstream(only)
+    is_helper = wanted and _is_the_plugins(only)
     args = [evaluator.value_in(arg, last_name(func)) for arg in node.args] if is_helper else []
     is_reported = evaluator.record is not None and not _is_the_plugins(only)
     arguments = visit_arguments(evaluator, node, skip=len(args), wanted=is_reported)
@@ -72,7 +74,13 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
         ]
     if is_reported:
         report(evaluator, node, callee, arguments)
-    return union([_result(evaluator.side, atom, args) for atom in callee]) if wanted else ANY
+    else:
+        # The plugin's own function may add to a dict that it is given, or take from it.
+        for arg in node.args:
+            if type(arg) is ast.Name and arg.id in evaluator.env:
+                change_table(evaluator, arg, evaluator.env[arg.id], None, None)
+    given = [*args, None] if is_helper and not node.keywords else args
+    return union([_result(evaluator.side, atom, given) for atom in callee]) if wanted else ANY
 
 
 def _is_the_plugins(callee: object) -> bool:
@@ -114,10 +122,16 @@ def visit_arguments(
 def keywords_in(value: Value) -> tuple[list[str], bool]:
     """The keys that `**value` may pass, and whether it may pass others."""
     tables = [atom for atom in value if isinstance(atom, Table)]
-    # A key that only some branches add is there because of a test that we could not read.
-    names = frozenset.intersection(*(table.names for table in tables)) if tables else frozenset()
+    names = frozenset[str]().union(*(table.names for table in tables))
     is_open = len(tables) < len(value) or any(t.is_open or t.names != names for t in tables)
     return sorted(names), is_open
+
+
+def merged(left: Value, right: Value) -> Value:
+    """`left | right`, of dicts."""
+    (ours, is_open), (theirs, may_add) = keywords_in(left), keywords_in(right)
+    model = left[0] if isinstance(left[0], Table) else Table()
+    return (Table(model.keys, model.values, frozenset((*ours, *theirs)), is_open or may_add),)
 
 
 def change_table(
@@ -195,7 +209,7 @@ def _call_method(side: Side, cls: Class) -> Method | None:
     return method if isinstance(method, Method) else None
 
 
-def _result(side: Side, atom: object, args: Sequence[Value]) -> Value:
+def _result(side: Side, atom: object, args: Sequence[Value | None]) -> Value:
     if isinstance(atom, Class):
         return (Instance(atom, is_exact=True),)
     if isinstance(atom, Subclass):
@@ -203,7 +217,7 @@ def _result(side: Side, atom: object, args: Sequence[Value]) -> Value:
     if isinstance(atom, Instance):
         atom = _call_method(side, atom.cls)
     if isinstance(atom, Method):
-        return result_of(side, atom.function, atom.receiver)
+        return result_of(side, atom.function, atom.receiver, [ANY, *args] if args else ())
     if isinstance(atom, Function):
         return result_of(side, atom, None, args)
     return (UNSURE,) if atom is UNSURE else ANY
@@ -212,13 +226,18 @@ def _result(side: Side, atom: object, args: Sequence[Value]) -> Value:
 def _builtin_method(evaluator: Evaluator, node: ast.Call, method: BuiltinMethod) -> Value:
     receiver, name = method.receiver, method.name
     args = [evaluator.value_in(arg, name) for arg in node.args]
+    if isinstance(receiver, Items):
+        iteration.visit_keywords(evaluator, node, receiver.element)
+        holder = getattr(node.func, "value", None)
+        if name == "append" and args and receiver.element is ANY and isinstance(holder, ast.Name):
+            evaluator.env[holder.id] = (Items(union([args[0], ANY])),)
+        is_taken = name in {"pop", "popleft", "get", "get_nowait", "result"}
+        return receiver.element if is_taken else (receiver,) if name == "copy" else ANY
     arguments = visit_arguments(evaluator, node, skip=len(args))
     if isinstance(receiver, Const):
         return guards.string_method(receiver, name, args)
     if name == "copy":
         return (receiver,)
-    if isinstance(receiver, Items):
-        return receiver.element if name in {"pop", "popleft"} else ANY
     if isinstance(node.func, ast.Attribute):
         key = text_of(args[0]) if args else None
         keys = [key] if key else None

@@ -7,9 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...outline import Function, Module
+from ...outline import Function, Module, Opaque
 from ...outline.syntax import dotted, last_name
-from . import attributes, calls, guards, narrowing, operators
+from . import attributes, calls, guards, iteration, narrowing, operators
 from .meanings import attribute_value, global_value, result_of
 from .side import Side
 from .uses import Record, Setting, StringUse, UnpackUse, Use
@@ -25,11 +25,13 @@ from .values import (
     Value,
     constant,
     elements,
+    text_of,
     union,
 )
 
 Env = dict[str, Value]
 _PLAIN = {ast.Name, ast.Constant}
+_SPELL_A_STRING = {ast.JoinedStr, ast.BinOp}
 _STRING_PREFIXES = ("vllm", "VLLM_")
 
 
@@ -75,6 +77,13 @@ class Evaluator(ABC):
             self.visit_children(node)
             return ANY
         return handler(self, node)
+
+    def quietly(self, node: ast.expr) -> Value:
+        """The value of what was already evaluated once, and reported then."""
+        record, self.record = self.record, None
+        value = self.value(node)
+        self.record = record
+        return value
 
     def visit(self, node: ast.expr) -> None:
         """Like `value`, but spares working out a result that nobody wants."""
@@ -126,7 +135,11 @@ class Evaluator(ABC):
         if type(node) is ast.Constant:
             self.string(node, context)
             return (Const(node.value),)
-        return self.value(node)
+        value = self.value(node)
+        # A variable's name is set where it is used; a dotted one is reported where it is spelt.
+        if type(node) in _SPELL_A_STRING or (context == "store" and type(node) is ast.Name):
+            self.string(node, context, text_of(value))
+        return value
 
     def skip(self, nodes: Sequence[ast.stmt] | Sequence[ast.expr]) -> None:
         if nodes and self.record is not None:
@@ -176,10 +189,12 @@ class Evaluator(ABC):
         elif isinstance(target, ast.Subscript):
             self._store_item(target)
         elif isinstance(target, ast.Starred):
-            self.assign(target.value, ANY)
+            self.assign(target.value, (Items(value),))
 
     def _unpack(self, target: ast.Tuple | ast.List, value: Value) -> None:
         parts = target.elts
+        if (const := constant(value)) and isinstance(const.value, tuple):
+            value = (Row(tuple((Const(item, const.decides),) for item in const.value)),)
         row = value[0] if len(value) == 1 and isinstance(value[0], Row) else None
         if row is None or any(isinstance(part, ast.Starred) for part in parts):
             values: Sequence[Value] = [ANY if row else elements(value)] * len(parts)
@@ -197,8 +212,16 @@ class Evaluator(ABC):
         name = key.value if key and isinstance(key.value, str) else None
         calls.change_table(self, target.value, container, added=[name] if name else None)
 
-    def iterate(self, node: ast.expr) -> Value:
-        value = self.value(node)
+    def entered(self, manager: Value, method: str) -> Value:
+        """What `with ... as` binds. A `@contextmanager`'s result already is what it yields."""
+        return union(
+            self._special(atom, method)
+            if isinstance(atom, Instance) and self.side.attribute(atom.cls, method)
+            else (atom,)
+            for atom in manager
+        )
+
+    def each_of(self, value: Value) -> Value:
         if len(value) == 1 and isinstance(value[0], Instance):
             value = self._special(value[0], "__iter__")
         return elements(value)
@@ -237,6 +260,8 @@ class Evaluator(ABC):
             return (Items(each),) if isinstance(node, ast.Slice) else each
         if isinstance(atom, Instance):
             return self._special(atom, "__getitem__")
+        if atom == Opaque("sys.modules") and (name := text_of(index) or "").startswith("vllm."):
+            return (module,) if (module := self.side.module(name)) else ANY
         # `kernel[grid](...)` launches a Triton kernel with the kernel's own parameters.
         return (atom,) if isinstance(atom, Function) and "jit" in atom.decorators else ANY
 
@@ -267,31 +292,6 @@ class Evaluator(ABC):
                 is_open = True
                 values.append(value)
         return (Table(ANY, union(values), frozenset(names), is_open),)
-
-    def _comprehension(
-        self, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-    ) -> Value:
-        outer, self.env = self.env, dict(self.env)
-        for generator in node.generators:
-            self.assign(generator.target, self.iterate(generator.iter))
-            for test in generator.ifs:
-                self.visit(test)
-                narrowing.assume(self, test, True)
-        if isinstance(node, ast.DictComp):
-            result: Value = (Table(self.value(node.key), self.value(node.value)),)
-        else:
-            result = (Items(self.value(node.elt)),)
-        self.env = outer
-        return result
-
-    def _lambda(self, node: ast.Lambda) -> Value:
-        outer = self.env
-        args = node.args
-        named = (*args.posonlyargs, *args.args, *args.kwonlyargs, args.vararg, args.kwarg)
-        self.env = {**outer, **{arg.arg: ANY for arg in named if arg}}
-        self.visit(node.body)
-        self.env = outer
-        return ANY
 
     def _conditional(self, node: ast.IfExp) -> Value:
         answer = self.value(node.test)
@@ -347,11 +347,11 @@ _VALUES: dict[type, Callable[[Evaluator, Any], Value]] = {
     ast.List: Evaluator._list,
     ast.Set: Evaluator._list,
     ast.Dict: Evaluator._dict,
-    ast.ListComp: Evaluator._comprehension,
-    ast.SetComp: Evaluator._comprehension,
-    ast.GeneratorExp: Evaluator._comprehension,
-    ast.DictComp: Evaluator._comprehension,
-    ast.Lambda: Evaluator._lambda,
+    **dict.fromkeys(
+        (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp),
+        lambda evaluator, node: iteration.comprehension(evaluator, node),
+    ),
+    ast.Lambda: lambda evaluator, node: iteration.applied(evaluator, node),
     ast.IfExp: Evaluator._conditional,
     ast.BoolOp: Evaluator._boolean,
     ast.UnaryOp: operators.unary,

@@ -18,7 +18,7 @@ from .expressions import Env, Evaluator
 from .meanings import parameter_values, value_of
 from .side import Side
 from .uses import ImportUse, Record, Setting
-from .values import ANY, UNSURE, Const, Items, Table, Value, constant, union
+from .values import ANY, UNSURE, Const, Items, Row, Table, Value, constant, instances, union
 
 _NEVER_RETURN = {"skip", "exit", "_exit", "fail", "assert_never", "skipTest"}
 
@@ -66,7 +66,7 @@ class Flow(Evaluator):
         )
 
     def _assign(self, node: ast.Assign) -> None:
-        value = self._promoted(self.value(node.value))
+        value = self._promoted(self.value_in(node.value, ""))
         for target in node.targets:
             self.assign(target, value)
 
@@ -87,9 +87,12 @@ class Flow(Evaluator):
 
     def _augmented_assign(self, node: ast.AugAssign) -> None:
         current = self.value(node.target)
-        self.visit(node.value)
+        if isinstance(current[0], Table):
+            current = calls.merged(current, self.value(node.value))
+        else:
+            self.visit(node.value)
         if isinstance(node.target, ast.Name):
-            self.env[node.target.id] = current if isinstance(current[0], Items) else ANY
+            self.env[node.target.id] = current if isinstance(current[0], (Items, Table)) else ANY
 
     def _delete(self, node: ast.Delete) -> None:
         for target in node.targets:
@@ -161,12 +164,15 @@ class Flow(Evaluator):
         return bool(ends)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:
-        before, self.env = self.env, dict(self.env)
+        before, self.env, runs = self.env, dict(self.env), True
         if isinstance(node, ast.While):
-            self.visit(node.test)
+            runs = self.verdict(self.value(node.test)) is not False
         else:
-            self.assign(node.target, self.iterate(node.iter))
-        self.block(node.body)
+            self.assign(node.target, self.each_of(self.value(node.iter)))
+        if runs:
+            self.block(node.body)
+        else:
+            self.skip(node.body)
         self.join([before, self.env])
         self.block(node.orelse)
 
@@ -174,15 +180,33 @@ class Flow(Evaluator):
         setting, caught = self.setting, set()
         for item in node.items:
             if item.optional_vars:
-                self.assign(item.optional_vars, self.value(item.context_expr))
+                method = "__enter__" if isinstance(node, ast.With) else "__aenter__"
+                self.assign(item.optional_vars, self.entered(self.value(item.context_expr), method))
             else:
                 self.visit(item.context_expr)
             caught |= handlers.swallowed_by(item.context_expr)
-        if caught:
-            self.setting = replace(setting, caught=setting.caught | caught)
-        reaches_end = self.block(node.body)
-        self.setting = setting
-        return reaches_end or bool(caught)
+        if not caught:
+            return self.block(node.body)
+        outer = self.raised, self.risked
+        self._try_body(node.body, caught)
+        self.setting, (self.raised, self.risked) = setting, outer
+        return True
+
+    def _try_body(self, body: list[ast.stmt], caught: set[str]) -> bool:
+        """Up to a failure that is caught. The caller restores `setting`, `raised` and `risked`."""
+        self.raised, self.risked = set(), set()
+        self.setting = inside = replace(self.setting, caught=self.setting.caught | caught)
+        completes = True
+        self._attempts += 1
+        for index, statement in enumerate(body, 1):
+            completes = self.block([statement])
+            if not completes or handlers.ends_the_attempt(self.raised, inside):
+                self.skip(body[index:])
+                break
+        self._attempts -= 1
+        if (self.raised | self.risked) - {""}:
+            self.note_guard()
+        return completes
 
     def _try(self, node: ast.Try) -> bool:
         return self.attempt(node)[0]
@@ -190,18 +214,8 @@ class Flow(Evaluator):
     def attempt(self, node: ast.Try) -> tuple[bool, dict[int, bool | None]]:
         """Whether control passes a `try`, and whether its body (0) and each handler run."""
         setting, before, outer = self.setting, self.env, (self.raised, self.risked)
-        self.env, self.raised, self.risked = dict(before), set(), set()
-        self.setting = inside = replace(setting, caught=setting.caught | handlers.handled_by(node))
-        completes = True
-        self._attempts += 1
-        for index, statement in enumerate(node.body, 1):
-            completes = self.block([statement])
-            if not completes or handlers.ends_the_attempt(self.raised, inside):
-                self.skip(node.body[index:])
-                break
-        self._attempts -= 1
-        if (self.raised | self.risked) - {""}:
-            self.note_guard()
+        self.env = dict(before)
+        completes = self._try_body(node.body, handlers.handled_by(node))
         verdicts = handlers.verdicts(node, self.raised, self.risked)
         self.setting, (self.raised, self.risked) = setting, outer
         tried, ends = self.env, []
@@ -227,7 +241,8 @@ class Flow(Evaluator):
             changed = {name for name, value in self.env.items() if before.get(name) is not value}
             self._chosen += 1
             self.env.update({name: self._promoted(self.env[name]) for name in changed})
-            self._chosen -= 1
+            # In a helper, the rest is the other branch of a handler that returns.
+            self._chosen -= not self.wants_result
         return self.block(node.finalbody) and passes, verdicts
 
     def _match(self, node: ast.Match) -> None:
@@ -236,7 +251,8 @@ class Flow(Evaluator):
         ends = [before]
         for case in node.cases:
             self.env = dict(before)
-            self.narrow(node.subject, ANY)
+            tested = self.value(case.pattern.cls) if type(case.pattern) is ast.MatchClass else ANY
+            self.narrow(node.subject, instances(tested))
             for part in ast.walk(case.pattern):
                 if isinstance(part, ast.MatchValue):
                     self.visit(part.value)
@@ -291,12 +307,22 @@ def _is_an_exit(call: ast.Call) -> bool:
     }
 
 
-def run_helper(side: Side, function: Function, args: Sequence[Value]) -> Value:
-    """What a function returns for these first arguments."""
+def run_helper(side: Side, function: Function, args: Sequence[Value | None]) -> Value:
+    """What a function returns for these arguments, which are as for `result_of`."""
     flow = Flow(side, function.module, Setting(function), Record())
     flow.wants_result = True
     flow.env = parameter_values(side, function)
-    flow.env.update(zip(function.signature.names, args, strict=False))
+    header, given = function.header.args, [arg for arg in args if arg]
+    names = [arg.arg for arg in (*header.posonlyargs, *header.args)]
+    if None in args:
+        flow.env.update(zip(names[::-1], map(flow.value, header.defaults[::-1]), strict=False))
+        if header.vararg:
+            flow.env[header.vararg.arg] = (Row(tuple(given[len(names) :])),)
+    flow.env.update(
+        (n, arg)
+        for n, arg in zip(names, given, strict=False)
+        if arg is not ANY or n != function.receiver
+    )
     falls_off_the_end = flow.block(function.node.body)
     return union([*flow.returned, *([ANY] * falls_off_the_end)])
 

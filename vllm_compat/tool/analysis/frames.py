@@ -9,7 +9,7 @@ from ...outline.scope import imports
 from ...outline.tree import Unknowable
 from .annotations import annotated
 from .expressions import Evaluator
-from .meanings import parameter_values, value_of
+from .meanings import parameter_values, unless_changed, value_of
 from .side import Side
 from .uses import Setting
 from .values import ANY, Const, Row, Value, union
@@ -44,7 +44,8 @@ class LazyFrame(Evaluator):
         if not values:
             return ANY if name in function.signature.names else self.global_name(name)
         # Which assignment ran last is unknown, so no literal is certain.
-        return union(ANY if isinstance(a, Const) and not a.decides else (a,) for a in union(values))
+        value = unless_changed(union(values), name, function)
+        return union(ANY if isinstance(a, Const) and not a.decides else (a,) for a in value)
 
     def _bound_by(self, statement: ast.stmt, name: str) -> Value:
         if isinstance(statement, ast.AnnAssign) and self._function:
@@ -58,7 +59,7 @@ class LazyFrame(Evaluator):
             except Unknowable:
                 return ANY
         if isinstance(statement, ast.For):
-            return _part(statement.target, self.iterate(statement.iter), name)
+            return _part(statement.target, self.each_of(self.value(statement.iter)), name)
         if isinstance(statement, ast.Assign):
             value = self.value(statement.value)
             return union(_part(target, value, name) for target in statement.targets)

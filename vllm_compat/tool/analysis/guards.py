@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
 from ..._errors import CompatError
-from ...outline import Class, Function, Module
+from ...outline import Class, Function, Module, Opaque
 from .side import Side
 from .values import ANY, UNSURE, Const, Instance, Row, Value, constant, decided, elements, text_of
 
@@ -34,14 +34,21 @@ _STRING_METHODS = {
     "strip",
     "lstrip",
     "removeprefix",
+    "isdigit",
 }
 _VERSION_ATTRIBUTES = {"major", "minor", "micro", "release", "base_version", "public"}
 VERSION_GUARDS = {"vllm_version_is", "vllm_version_at_least"}
 
 
+class Field(NamedTuple):
+    """One of `dataclasses.fields(...)`."""
+
+    name: str
+
+
 def truth(value: Value) -> bool | None:
     """True or false only where the vLLM at hand makes it so."""
-    const = constant(value)
+    const = as_constant(value) if type(value[0]) is Opaque else constant(value)
     return bool(const.value) if const and const.decides else None
 
 
@@ -95,7 +102,7 @@ def version_of(side: Side, attribute: str = "__version__") -> Value:
 
 def fold(operation: Callable[..., object], *operands: Value) -> Value:
     """Apply a pure operation to constants."""
-    consts = [_as_constant(operand) for operand in operands]
+    consts = [as_constant(operand) for operand in operands]
     if not all(consts):
         return (UNSURE,) if any(UNSURE in operand for operand in operands) else ANY
     known = [const for const in consts if const]
@@ -117,13 +124,18 @@ def compare(op: ast.cmpop, left: Value, right: Value) -> Value:
 
 
 def constant_attribute(const: Const, name: str) -> Value | None:
-    if isinstance(const.value, Version) and name in _VERSION_ATTRIBUTES:
+    is_a_version = isinstance(const.value, Version) and name in _VERSION_ATTRIBUTES
+    if is_a_version or (isinstance(const.value, Field) and name == "name"):
         return (Const(getattr(const.value, name), const.decides),)
     return None
 
 
 def string_method(const: Const, name: str, args: Sequence[Value]) -> Value:
-    if not (isinstance(const.value, str) and name in _STRING_METHODS):
+    if isinstance(const.value, tuple) and name == "keys":
+        # A signature's parameters.
+        return (const,)
+    is_known = isinstance(const.value, str) and name in _STRING_METHODS
+    if not (is_known or name == "contains"):
         return ANY
     return fold(lambda text, *rest: getattr(text, name)(*rest), (const,), *args)
 
@@ -140,10 +152,12 @@ def is_there(side: Side, receiver: object, name: str, is_found: bool) -> Value:
     return decided(True) if is_found and side.upstream_attribute(receiver.cls, name) else ANY
 
 
-def _as_constant(value: Value) -> Const | None:
+def as_constant(value: Value) -> Const | None:
     if len(value) == 1 and isinstance(row := value[0], Row):
-        items = [_as_constant(item) for item in row.items]
+        items = [as_constant(item) for item in row.items]
         known = [item for item in items if item]
         if len(known) == len(items):
             return Const(tuple(item.value for item in known), any(item.decides for item in known))
+    if len(value) == 1 and type(value[0]) is Opaque and value[0].name == "typing.TYPE_CHECKING":
+        return Const(False, decides=True)
     return constant(value)

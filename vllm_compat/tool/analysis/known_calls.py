@@ -11,15 +11,15 @@ from packaging.version import Version
 
 from ...outline import Class, Function, Module, Opaque, Variable
 from ...outline.syntax import last_name
-from . import attributes, calls, guards, lost_names
+from . import attributes, calls, guards, iteration, lost_names, patches
 from .annotations import annotated
 from .side import is_upstream
 from .uses import Access, TypeUse
 from .values import (
     ANY,
+    UNSURE,
     Const,
     Instance,
-    Items,
     Row,
     Subclass,
     Super,
@@ -57,7 +57,8 @@ def _handler_named(name: str) -> Handler | None:
     last = name.rpartition(".")[2]
     if last in guards.VERSION_GUARDS or last == "vllm_has":
         return _HANDLERS[last]
-    return _HANDLERS.get(name.removeprefix("unittest.").removeprefix("builtins."))
+    name = name.removeprefix("unittest.").removeprefix("builtins.")
+    return _HANDLERS.get(name) or iteration.HANDLERS.get(name)
 
 
 def _handles(*names: str) -> Callable[[Handler], Handler]:
@@ -107,6 +108,30 @@ def _version(evaluator: Evaluator, node: ast.Call) -> Value:
     return guards.fold(Version, _arguments(evaluator, node)[0])
 
 
+@_handles("packaging.specifiers.SpecifierSet")
+def _specifiers(evaluator: Evaluator, node: ast.Call) -> Value:
+    # Late: it is slow to import, and few plugins use it.
+    from packaging.specifiers import SpecifierSet
+
+    return guards.fold(SpecifierSet, _arguments(evaluator, node)[0])
+
+
+@_handles("re.match", "re.search", "re.fullmatch")
+def _matches(evaluator: Evaluator, node: ast.Call) -> Value:
+    """A user's pattern is never run, so a guard that is made of one stays open."""
+    text = _arguments(evaluator, node, 2)[1]
+    return (UNSURE,) if UNSURE in text or guards.truth(text) is not None else ANY
+
+
+@_handles("dataclasses.fields")
+def _fields(evaluator: Evaluator, node: ast.Call) -> Value:
+    cls, *others = _arguments(evaluator, node)[0]
+    if others or not (isinstance(cls, Class) and is_upstream(cls)):
+        return ANY
+    bases = evaluator.side.classes(cls)
+    return decided(tuple(guards.Field(name) for base in bases for name in base.scope.annotated))
+
+
 @_handles("importlib.metadata.version")
 def _distribution_version(evaluator: Evaluator, node: ast.Call) -> Value:
     is_vllm = text_of(_arguments(evaluator, node)[0]) == "vllm"
@@ -130,7 +155,7 @@ def _find_spec(evaluator: Evaluator, node: ast.Call) -> Value:
     )
 
 
-@_handles("inspect.signature")
+@_handles("inspect.signature", "inspect.getfullargspec")
 def _signature(evaluator: Evaluator, node: ast.Call) -> Value:
     """Stands for its parameters' names, which is what a guard asks of it."""
     value = _arguments(evaluator, node)[0]
@@ -164,7 +189,11 @@ def _getattr(evaluator: Evaluator, node: ast.Call) -> Value:
     if guards.truth(answer) is False:
         return tuple(Const(a.value, decides=True) if isinstance(a, Const) else a for a in fallback)
     found = attributes.value(evaluator.side, receiver, resolved, text) if text else ANY
-    return found if guards.truth(answer) else union([found, fallback])
+    return (
+        found
+        if guards.truth(answer) or text == "__dataclass_fields__"
+        else union([found, fallback])
+    )
 
 
 def _probe(
@@ -210,6 +239,8 @@ def _patch(evaluator: Evaluator, node: ast.Call) -> Value:
     if node.args:
         target = text_of(evaluator.value_in(node.args[0], "part"))
         evaluator.string(node.args[0], "part" if _may_create(node) else "patch", target)
+        if target and node.args[1:] and not _may_create(node):
+            patches.by_dotted_name(evaluator, node, target)
     calls.visit_arguments(evaluator, node, skip=1)
     return ANY
 
@@ -220,7 +251,11 @@ def monkeypatch(evaluator: Evaluator, node: ast.Call) -> Value:
 
 
 def _may_create(node: ast.Call) -> bool:
-    return any(keyword.arg in {"create", "raising"} for keyword in node.keywords)
+    defaults = {"create": False, "raising": True}
+    return any(
+        k.arg in defaults and getattr(k.value, "value", None) is not defaults[k.arg]
+        for k in node.keywords
+    )
 
 
 @_handles("isinstance", "issubclass")
@@ -273,6 +308,14 @@ def _replace(evaluator: Evaluator, node: ast.Call) -> Value:
     return value
 
 
+def replace_fields(evaluator: Evaluator, node: ast.Call, receiver: Value) -> Value:
+    """A named tuple's `_replace`."""
+    arguments = calls.visit_arguments(evaluator, node)._replace(has_more_keywords=True)
+    classes = tuple(atom.cls for atom in receiver if isinstance(atom, Instance))
+    calls.report(evaluator, node, classes, arguments)
+    return receiver
+
+
 @_handles("functools.partial")
 def _partial(evaluator: Evaluator, node: ast.Call) -> Value:
     callee = evaluator.value(node.args[0]) if node.args else ANY
@@ -292,43 +335,3 @@ def _dict(evaluator: Evaluator, node: ast.Call) -> Value:
     model = copied[0][0] if copied and isinstance(copied[0][0], Table) else Table()
     is_open |= arguments.has_more_keywords or evaluator.record is None
     return (Table(model.keys, model.values, frozenset((*names, *arguments.keywords)), is_open),)
-
-
-def _iterated(evaluator: Evaluator, node: ast.Call) -> list[Value]:
-    values = [evaluator.iterate(arg) for arg in node.args]
-    calls.visit_arguments(evaluator, node, skip=len(values))
-    return values or [ANY]
-
-
-@_handles(
-    "list",
-    "tuple",
-    "set",
-    "frozenset",
-    "sorted",
-    "reversed",
-    "iter",
-    "collections.deque",
-    "itertools.chain",
-)
-def _collection(evaluator: Evaluator, node: ast.Call) -> Value:
-    return (Items(union(_iterated(evaluator, node))),)
-
-
-@_handles("next", "min", "max")
-def _one_of(evaluator: Evaluator, node: ast.Call) -> Value:
-    first = _iterated(evaluator, node)[0]
-    return union(ANY if isinstance(atom, Const) else (atom,) for atom in first)
-
-
-@_handles("enumerate")
-def _enumerate(evaluator: Evaluator, node: ast.Call) -> Value:
-    return (Items((Row((ANY, _iterated(evaluator, node)[0])),)),)
-
-
-@_handles("zip")
-def _zip(evaluator: Evaluator, node: ast.Call) -> Value:
-    columns = tuple(_iterated(evaluator, node))
-    return (
-        ANY if any(isinstance(arg, ast.Starred) for arg in node.args) else (Items((Row(columns),)),)
-    )

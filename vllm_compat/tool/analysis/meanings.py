@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Callable, Sequence
 
 from ...outline import Class, Definition, Function, Module, Opaque, Variable
@@ -17,9 +18,11 @@ from .values import (
     UNSURE,
     Const,
     Instance,
+    Items,
     Method,
     Row,
     Subclass,
+    Table,
     Value,
     constant,
     elements,
@@ -41,8 +44,13 @@ _MAY_BE_A_GUARD = (
     "ImportError",
     "find_spec",
     "signature(",
+    "__dataclass_fields__",
+    "fields(",
 )
 _MAX_GUARD_LINES = 60
+# One this short may only hand on the answer of another, or of a constant.
+_MAX_RELAY_LINES = 6
+_RELAYS = re.compile(r"return .*(?:\b[A-Z_]{3,}\b|(?<![.\w])\w+\(\)|[vV]ersion|\b0\.\d+\.\d)")
 # vLLM's own code never uses these parameter names for anything else.
 _CONVENTIONAL = {
     "vllm_config": "vllm.config.VllmConfig",
@@ -97,6 +105,7 @@ def variable_value(side: Side, variable: Variable) -> Value:
         if declared != ANY or variable.value is None:
             return declared
         value = LazyFrame(side, variable.module, variable.method).value(variable.value)
+        value = unless_changed(value, variable.name, variable.module)
         const = constant(value)
         if const and not variable.owner and _is_chosen_by_a_guard(side, variable):
             return (Const(const.value, decides=True),)
@@ -104,6 +113,18 @@ def variable_value(side: Side, variable: Variable) -> Value:
         return ANY if const and variable.owner and not const.decides else value
 
     return _once(side, variable, ("variable", variable), compute)
+
+
+def unless_changed(value: Value, name: str, within: Module | Function) -> Value:
+    """A dict has the keys that it was written with only if no other statement edits it."""
+    if not any(type(atom) is Table and (atom.names or not atom.is_open) for atom in value):
+        return value
+    text = within.text if isinstance(within, Module) else within.source
+    if not re.search(
+        rf"{name}(?:\[.*\] = |\.(?:update|pop|setdefault)\(| \|= |\[(?<=del {name}.))", text
+    ):
+        return value
+    return tuple(Table(a.keys, a.values) if isinstance(a, Table) else a for a in value)
 
 
 def _is_chosen_by_a_guard(side: Side, variable: Variable) -> bool:
@@ -148,8 +169,12 @@ def class_attribute_value(side: Side, cls: Class, found: Sequence[Definition]) -
 
 
 def result_of(
-    side: Side, function: Function, receiver: Class | None = None, args: Sequence[Value] = ()
+    side: Side,
+    function: Function,
+    receiver: Class | None = None,
+    args: Sequence[Value | None] = (),
 ) -> Value:
+    """`args` are the first arguments. A last None says that there are no others."""
     if not is_upstream(function):
         side.note_read(function)
         if answer := _as_guard(side, function, args):
@@ -167,33 +192,48 @@ def result_of(
 def _inferred(side: Side, function: Function) -> Value:
     from .frames import LazyFrame
 
-    if "return " not in function.source or "yield" in function.source:
+    is_a_generator = "yield" in function.source
+    if not (is_a_generator or "return " in function.source):
         return ANY
-    frame = LazyFrame(side, function.module, function)
-    returned = (s.value for s in statements(function.node.body) if isinstance(s, ast.Return))
-    value = union(frame.value(node) for node in returned if node)
+    frame, body = LazyFrame(side, function.module, function), statements(function.node.body)
+    if is_a_generator:
+        parts = (getattr(statement, "value", None) for statement in body)
+        given = [part.value for part in parts if isinstance(part, ast.Yield)]
+    else:
+        given = [statement.value for statement in body if isinstance(statement, ast.Return)]
+    value = union(frame.value(node) for node in given if node)
     # What a function returns as a literal says nothing about the next call.
-    return union(ANY if isinstance(atom, Const) else (atom,) for atom in value)
+    value = union(ANY if isinstance(atom, Const) else (atom,) for atom in value)
+    return (Items(value),) if is_a_generator and value is not ANY else value
 
 
-def _as_guard(side: Side, function: Function, args: Sequence[Value]) -> Value | None:
+def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> Value | None:
     """The answer of a helper that the plugin wrote to tell vLLMs apart."""
     from .flow import run_helper
 
     if function.name == "vllm_version_is":
-        return guards.version_guard(side, function.name, args)
-    is_short = function.last_line - function.line <= _MAX_GUARD_LINES
-    if not (is_short and any(map(function.source.__contains__, _MAY_BE_A_GUARD))):
+        return guards.version_guard(
+            side, function.name, [a for a in args[function.takes_receiver :] if a]
+        )
+    length = function.last_line - function.line
+    if length > _MAX_GUARD_LINES or not (
+        any(map(function.source.__contains__, _MAY_BE_A_GUARD))
+        or (length <= _MAX_RELAY_LINES and _may_relay(function))
+    ):
         return None
-    given = tuple(arg if constant(arg) else ANY for arg in args)
+    given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
     value = _once(
         side, function, ("guard", function, given), lambda: run_helper(side, function, given)
     )
-    if guards.truth(value) is not None:
+    if guards.truth(value) is not None or all(type(atom) is Table and atom.names for atom in value):
         return value
     is_plain = all(isinstance(atom, (Const, str)) for atom in value)
     asks = any(sign in function.source for sign in _ASKS_THE_VERSION)
     return (UNSURE,) if is_plain and asks else None
+
+
+def _may_relay(function: Function) -> bool:
+    return function.header_text.endswith((")", "bool")) and bool(_RELAYS.search(function.body_text))
 
 
 def parameter_values(
@@ -226,13 +266,20 @@ def parameter_values(
         values[parameter.name] = value
     first = next(iter(values), None)
     is_static = "staticmethod" in function.decorators or (home and first not in {"self", "cls"})
-    if cls and first and not is_static:
+    if cls and first and not is_static and not _is_a_mixins_host(side, cls, values[first]):
         takes_class = first == "cls" or "classmethod" in function.decorators
         values[first] = (Subclass(cls) if takes_class else Instance(cls),)
-    for extra in (function.header.args.vararg, function.header.args.kwarg):
-        if extra:
-            values[extra.arg] = ANY
+    args = function.header.args
+    for extra in filter(None, (args.vararg, args.kwarg)):
+        each = annotated(side, extra.annotation, function) if extra.annotation and not only else ANY
+        values[extra.arg] = (Items(each) if extra is args.vararg else Table(ANY, each),)
     return values
+
+
+def _is_a_mixins_host(side: Side, cls: Class, declared: Value) -> bool:
+    """As in `def step(self: Scheduler)`, in a class that is no scheduler."""
+    host = declared[0]
+    return isinstance(host, Instance) and is_upstream(host.cls) and not side.builds_on_vllm(cls)
 
 
 def _model_for(

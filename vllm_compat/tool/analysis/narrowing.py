@@ -6,7 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from ...outline.syntax import last_name
-from .values import ANY, Instance, Value, instances, union
+from .values import ANY, Instance, instances, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator
@@ -24,7 +24,7 @@ def assume(evaluator: Evaluator, test: ast.expr, holds: bool) -> None:
         asked = last_name(test.left.func)
         is_so = isinstance(test.ops[0], (ast.Is, ast.Eq)) == holds
         if asked == "type" and is_so and test.left.args:
-            evaluator.narrow(test.left.args[0], instances(_quietly(evaluator, test.comparators[0])))
+            evaluator.narrow(test.left.args[0], instances(evaluator.quietly(test.comparators[0])))
         elif asked == "getattr" and not is_so:
             _assume_call(evaluator, test.left, True)
 
@@ -34,7 +34,7 @@ def _assume_call(evaluator: Evaluator, call: ast.Call, holds: bool) -> None:
         return
     subject, second = call.args[:2]
     if call.func.id == "isinstance":
-        current, tested = _quietly(evaluator, subject), instances(_quietly(evaluator, second))
+        current, tested = evaluator.quietly(subject), instances(evaluator.quietly(second))
         classes = [atom.cls for atom in tested if isinstance(atom, Instance)]
         passing = [
             atom
@@ -48,12 +48,4 @@ def _assume_call(evaluator: Evaluator, call: ast.Call, holds: bool) -> None:
             evaluator.narrow(subject, union((atom,) for atom in current if atom not in passing))
     elif call.func.id in {"hasattr", "getattr"} and holds and isinstance(second, ast.Constant):
         attribute = ast.Attribute(subject, str(second.value), ast.Load(), lineno=0, end_lineno=0)
-        evaluator.narrow(attribute, _quietly(evaluator, attribute) or ANY)
-
-
-def _quietly(evaluator: Evaluator, node: ast.expr) -> Value:
-    """The value of what was already evaluated once, and reported then."""
-    record, evaluator.record = evaluator.record, None
-    value = evaluator.value(node)
-    evaluator.record = record
-    return value
+        evaluator.narrow(attribute, evaluator.quietly(attribute) or ANY)

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from . import guards
-from .values import ANY, UNSURE, Items, Row, Value, elements, union
+from ...outline import Class, Function
+from . import calls, guards
+from .values import ANY, UNSURE, Items, Row, Table, Value, elements, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator
@@ -34,6 +35,8 @@ def _compared(evaluator: Evaluator, node: ast.expr) -> Value:
 
 
 def binary(evaluator: Evaluator, node: ast.BinOp) -> Value:
+    if isinstance(node.op, ast.BitOr):
+        return _either(evaluator.value(node.left), evaluator.value(node.right))
     if not isinstance(node.op, ast.Add):
         evaluator.visit_pieces(node.left, node.right)
         return ANY
@@ -43,6 +46,15 @@ def binary(evaluator: Evaluator, node: ast.BinOp) -> Value:
     if isinstance(left[0], Items):
         return (Items(union([elements(left), elements(right)])),)
     return guards.fold(lambda a, b: a + b, left, right)
+
+
+def _either(left: Value, right: Value) -> Value:
+    if isinstance(left[0], Table):
+        return calls.merged(left, right)
+    # To `isinstance`, `A | B` is `(A, B)`.
+    if isinstance(left[0], (Class, Function)):
+        return (Row((left, right)),)
+    return (Row((*left[0].items, right)),) if isinstance(left[0], Row) else ANY
 
 
 def formatted(evaluator: Evaluator, node: ast.JoinedStr) -> Value:

@@ -101,6 +101,17 @@ def _may_be_a_patch(function: Function, record: Record) -> bool:
     return takes_self and not function.owner and function not in record.patches
 
 
+def _is_mixed_in(side: Side, method: Function, host: Class) -> bool:
+    """Whether a mixin's method comes before vLLM's, in the class that mixes it in."""
+    assert method.owner
+    if method.name == "__init__" and "__init__" in host.scope:
+        # That one decides which constructors run, and with what.
+        return False
+    classes = side.classes(host)
+    ahead = classes[: classes.index(method.owner)]
+    return not any(is_upstream(base) and side.attribute(base, method.name) for base in ahead)
+
+
 class _Definer(Flow):
     """A flow that also goes into classes, and sets functions aside for later."""
 
@@ -175,8 +186,8 @@ class _Definer(Flow):
                 if isinstance(annotation, ast.Attribute):
                     self.visit(annotation)
         cls = function.owner
-        if cls and cls.name.endswith("Mixin"):
-            cls = self.side.host_of(cls) or cls
+        if cls and (host := self.side.host_of(cls)) and _is_mixed_in(self.side, function, host):
+            cls = host
         if cls and self.side.builds_on_vllm(cls):
             self.report(MethodUse(node, node.lineno, self.setting, function, cls))
         enclosing = self._enclosing or (self if self.setting.function else None)

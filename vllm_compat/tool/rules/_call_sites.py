@@ -15,11 +15,13 @@ from ..analysis.frames import LazyFrame
 from ..analysis.mentions import Mention, mentions
 from ..analysis.search import class_of, upstream_modules, writes
 from ..analysis.side import Side, is_upstream
-from ..analysis.values import Super
+from ..analysis.values import Instance, Subclass, Super
 from ._inherited import can_run, is_replaced_everywhere
+from ._replacements import Replacement
 
 _CLASS_CALL = re.compile(r"(?:cls|_class)\(")
 _LEAST_KEYWORDS = 3
+_RUN_BY_CALLING = {"__init__", "__call__", "forward", "forward_oot"}
 
 
 def calls_named(
@@ -84,11 +86,41 @@ def passed_to_a_class_in_a_variable(
             call = mention.parent
             if isinstance(mention.node, ast.keyword) and isinstance(call, ast.Call):
                 arguments = Arguments.written_in(call)
-                fits = len(arguments.keywords) >= _LEAST_KEYWORDS and not bind(arguments, signature)
+                is_telling = len(arguments.keywords) >= _LEAST_KEYWORDS or (
+                    last_name(call.func).partition("_")[0] == target.name.lower()
+                )
+                fits = is_telling and not bind(arguments, signature)
                 fits = fits and bool(_CLASS_CALL.search(f"{last_name(call.func)}("))
                 caller = mention.function
                 if fits and not (caller and is_replaced_everywhere(side, caller)):
                     return f"{module.path}:{call.lineno}"
+    return None
+
+
+def passed_to_a_value(side: Side, found: Replacement, keyword: str) -> str | None:
+    """The place of a call that passes it to an object, as in `self.layer(...)`, or to its class."""
+    home, owner = found.home, found.new.owner
+    if not (isinstance(home, Class) and owner) or found.name not in _RUN_BY_CALLING:
+        return None
+    kind = Subclass if found.name == "__init__" else Instance
+    # An object that vLLM constructs by name is the plugin's only if that has been swapped in.
+    is_swapped_in = found.is_patch or found.name == "forward_oot"
+    if kind is Subclass and not side.plugin.containing(f"return {home.name}"):
+        return None
+    for module in upstream_modules(side, f"{keyword}=", owner.module.path):
+        is_near = owner.name.encode() in module.source or (
+            kind is Subclass and b"_cls(" in module.source
+        )
+        for mention in mentions(module, keyword) if is_near else ():
+            call, caller = mention.parent, mention.function
+            if isinstance(mention.node, ast.keyword) and isinstance(call, ast.Call):
+                for atom in LazyFrame(side, module, caller).value(call.func):
+                    lands = type(atom) is kind and (
+                        is_swapped_in or not getattr(atom, "is_exact", 0)
+                    )
+                    lands = lands and class_of(atom) in side.mro(home)
+                    if lands and not (caller and is_replaced_everywhere(side, caller)):
+                        return f"{module.path}:{call.lineno}"
     return None
 
 
@@ -138,7 +170,7 @@ def reaches(
     if not isinstance(site.node, ast.Attribute):
         return False
     receiver = frame.value(site.node.value)
-    classes = [class_of(atom) for atom in receiver if not isinstance(atom, Super)]
+    classes = [class_of(atom) for atom in receiver if not _runs_no_override(side, atom, home)]
     on_self = dotted(site.node.value) == "self"
     if any(cls in side.mro(home) for cls in classes if cls):
         return can_run(side, home, site.function) if on_self and site.function else True
@@ -148,6 +180,14 @@ def reaches(
         return True
     is_known = all(class_of(atom) or isinstance(atom, Module) for atom in receiver)
     return False if is_known else None
+
+
+def _runs_no_override(side: Side, receiver: object, home: Class) -> bool:
+    """True for `super().method()`, and for `Base.method()` unless the plugin replaces `Base`."""
+    if isinstance(receiver, Class) and not is_upstream(home):
+        signs = f".{receiver.name} =", f', "{receiver.name}",'
+        return not any(map(side.plugin.containing, signs))
+    return isinstance(receiver, Super)
 
 
 def _only_swapped_in(side: Side, cls: Class) -> set[object]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from ...outline import Class, Function, Module
-from ...outline.syntax import dotted
+from ...outline.syntax import dotted, last_name
 from ..analysis import search
 from ..analysis.side import Side, is_upstream
 
@@ -79,3 +79,11 @@ def _may_be_called(side: Side, cls: Class, method: Function) -> bool:
         for read in search.reads(modules, name)
         if dotted(read.subject) != "self"
     )
+
+
+def is_only_a_base(side: Side, cls: Class) -> bool:
+    """Whether the plugin never constructs its class, registers it, or names it to vLLM."""
+    name = cls.name
+    used = re.compile(rf"""(?<!class )\b{name}\(|[.:]{name}["']|(?:return|=) {name}$""", re.M)
+    is_registered = any("register" in last_name(node) for node in cls.node.decorator_list)
+    return not (is_registered or any(used.search(m.text) for m in side.plugin.containing(name)))

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
-from ...outline.syntax import last_name
+from ...outline.skeleton import BRACKETS
+from ...outline.syntax import dotted, last_name
 from ..analysis import calls
 from ..analysis.binding import Arguments
 from ..analysis.comparison import Comparison
 from ..analysis.frames import LazyFrame
 from ..analysis.side import Side
-from ..analysis.uses import CallUse
+from ..analysis.uses import CallUse, Record
+from ..analysis.values import ANY
+from ..analysis.walk import Walk
 from ._calls import is_patched
 from ._replacements import Replacement
 
+_CALL_OF_A_PART = re.compile(r"self(?:\.\w+){2,}\(")
 _TWIN_LIKENESS = 0.5
 _LEAST_LIKENESS = 1 / 3
 
@@ -40,15 +45,22 @@ def _passed(side: Side, function: Function, nodes: list[ast.Call]) -> set[str]:
 
 
 def omitted_keywords(
-    found: Replacement, comparison: Comparison, named: set[str]
+    found: Replacement, comparison: Comparison, named: set[str], kind: type = object
 ) -> Iterator[tuple[str, int, str, str]]:
+    """Only for calls whose callee is of that `kind`."""
     assert found.old
     assert comparison.old
     function, new = found.function, comparison.new
+    is_here = function.module is comparison.module
+    if not (is_here or named.difference(function.words, found.old.words)):
+        return
+    record = comparison.record if is_here else _walked_as_a_patch(new, found)
     own = [
         use
-        for use in comparison.record.uses
-        if isinstance(use, CallUse) and use.setting.function is function
+        for use in record.uses
+        if isinstance(use, CallUse)
+        and isinstance(use.callee, kind)
+        and getattr(use.setting.function, "stub", None) is function.stub
     ]
     omitted = (
         parameter.name
@@ -76,7 +88,49 @@ def omitted_keywords(
                 was_passed = was_passed or _passed(comparison.old, found.old, then[name])
                 if keyword not in was_passed and not is_patched(twin, comparison):
                     change = f"now passes `{keyword}` to `{name}()`"
-                    yield keyword, twin.line, change, "This copy leaves it at its default"
+                    line = twin.line if is_here else found.line
+                    yield keyword, line, change, "This copy leaves it at its default"
+
+
+def omitted_blindly(
+    found: Replacement, comparison: Comparison, fresh: set[str]
+) -> Iterator[tuple[str, int, str, str]]:
+    """The same for `self.part.method(...)` where the part's class is unknown, by its text."""
+    function, source = found.function, found.new.source
+    shared = (m for m in _CALL_OF_A_PART.finditer(source) if m[0] in function.source)
+    texts = filter(None, (BRACKETS.match(source, match.end() - 1) for match in shared))
+    if not any(f"{keyword}=" in text[0] for text in texts for keyword in fresh):
+        return
+    copies = _calls_in(function)
+    for name, (original, *others) in _calls_in(found.new).items():
+        spelt = dotted(original.func) or ""
+        twins = [call for call in copies.get(name, ()) if dotted(call.func) == spelt]
+        if others or len(twins) != 1 or not spelt.startswith("self."):
+            continue
+        ours = Arguments.written_in(twins[0])
+        has_room = (
+            ours.has_more_positions
+            or ours.has_more_keywords
+            or len(ours.positional) > len(original.args)
+        )
+        added = [k.arg for k in original.keywords if k.arg in fresh and not _is_none(k.value)]
+        if (
+            has_room
+            or not added
+            or LazyFrame(comparison.new, found.new.module, found.new).value(original.func) != ANY
+        ):
+            continue
+        line = twins[0].lineno if function.module is comparison.module else found.line
+        for keyword in filter(None, added):
+            yield keyword, line, f"now passes `{keyword}` to `{name}()`", "This copy does not"
+
+
+def _walked_as_a_patch(side: Side, found: Replacement) -> Record:
+    """The uses in a function that another file defines."""
+    function = found.function
+    walk = Walk(side, function.module, [function.line])
+    walk.record.patches[function] = found.home, found.name
+    return walk.run(function.line)
 
 
 def _twins(originals: list[ast.Call], copies: list[CallUse]) -> Iterator[tuple[ast.Call, CallUse]]:

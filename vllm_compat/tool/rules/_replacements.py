@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...outline import Class, Definition, Function, Module
 from ..analysis.comparison import Comparison
+from ..analysis.patches import WRAPPER, is_on_an_instance
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 
@@ -36,7 +37,7 @@ def replacement(use: MethodUse | MemberUse, comparison: Comparison) -> Replaceme
         if not function.decorators.isdisjoint(("setter", "deleter", "overload")):
             return None
         return _find(use, comparison, function, home, name)
-    if use.receiver is not use.owner or isinstance(use.owner, Function):
+    if isinstance(use.owner, Function) or not (use.receiver is use.owner or is_on_an_instance(use)):
         return None
     patches = (atom for atom in use.written if isinstance(atom, Function) and not is_upstream(atom))
     patch = next(patches, None)
@@ -76,10 +77,14 @@ def _find(
 
 def delegates(found: Replacement) -> bool:
     """Whether it runs vLLM's version, and so gets that version's changes."""
-    if found.is_factory:
+    if found.is_factory or WRAPPER in found.function.decorators:
         return True
     source, name = found.function.source, re.escape(found.name)
-    if re.search(rf"(?:super\([^()]*\)|[A-Z]\w*)\.{name}\b", source):
+    # Its words leave out the comment that says what it is a copy of.
+    if (
+        re.search(rf"(?:super\([^()]*\)|[A-Z]\w*)\.{name}\b", source)
+        and found.name in found.function.words
+    ):
         return True
     if not found.is_patch:
         return False

@@ -11,6 +11,7 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import ClassUse
 from ..findings import Finding, Severity
+from ._inherited import is_only_a_base
 from ._names import short_name
 
 USES = (ClassUse,)
@@ -29,7 +30,8 @@ def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     for name, method in lacking.items():
         if name in before or search.plugin_patches(new, cls, name):
             continue
-        if search.subclass_with(new, new.plugin.containing(cls.name), cls, name):
+        heir = search.subclass_with(new, new.plugin.containing(cls.name), cls, name)
+        if heir and is_only_a_base(new, cls):
             continue
         change = f"`{short_name(method)}` is {'now ' * bool(old)}abstract"
         detail = f"`{cls.name}` does not define it"

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator, Sequence
 
 from ...outline import Class, Definition, Function, Signature, Variable
+from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse, TypeUse
@@ -15,6 +17,7 @@ from ._names import short_name
 
 USES = (TypeUse, MemberUse, MethodUse)
 ACCESSES = {"read", "call", "write", "mock"}
+_PLAIN_TYPES = {"bool", "int", "float", "str", "list", "dict", "set", "tuple"}
 
 
 def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Iterator[Finding]:
@@ -24,11 +27,15 @@ def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Itera
                 use, use.target, comparison, "break", f"{use.purpose} needs a class"
             )
     elif isinstance(use, MethodUse):
-        yield from _overriding_property(use, comparison)
+        if _is_read_only(use.method) or "cached_property" in use.method.decorators:
+            is_cached = "cached_property" in use.method.decorators
+            yield from _over_a_field(use, use.cls, use.method.name, comparison, is_cached=is_cached)
         yield from _of_another_kind(use, use.method, use.cls, use.method.name, comparison)
     elif use.written and use.receiver is use.owner and isinstance(use.owner, Class):
         if isinstance(patch := use.written[0], Function) and not is_upstream(patch):
             yield from _of_another_kind(use, patch, use.owner, use.name, comparison)
+        if _writes_a_read_only_property(use):
+            yield from _over_a_field(use, use.owner, use.name, comparison)
     elif isinstance(use.owner, Function):
         yield from _member_of_a_function(use, use.owner, comparison)
     elif (
@@ -56,9 +63,14 @@ def _member_of_a_function(
     use: MemberUse, function: Function, comparison: Comparison
 ) -> Iterator[Finding]:
     before = comparison.before(use)
-    if not (before and isinstance(before.owner, Class)) or use.setting.expects("AttributeError"):
+    if use.setting.expects("AttributeError"):
         return
-    if use.access == "write":
+    if not (before and isinstance(before.owner, Class)):
+        is_unproven = not comparison.ran_before(use) and use.access != "write"
+        sets_it = f"{function.name}.{use.name} ="
+        if is_unproven and function.name[0].isupper() and sets_it not in function.module.text:
+            yield _now_a_function(use, function, comparison, "break", f"it has no `{use.name}`")
+    elif use.access == "write":
         yield _now_a_function(
             use, function, comparison, "silent", f"nothing uses this patch of `{use.name}`"
         )
@@ -91,6 +103,10 @@ def _member(use: MemberUse, cls: Class, old: Side, comparison: Comparison) -> It
     # Only these are suspect, which spares looking up the old side for nearly every use.
     if on_instance and (use.access, now) in {("write", "property"), ("call", "property")}:
         severity: Severity = "break"
+    elif (on_instance and use.access == "call" and _is_plain_data(use.found[0])) or (
+        now == "field" and use.receiver is cls and _is_taken_for_a_property(use, comparison)
+    ):
+        severity = "break"
     elif on_instance and (use.access, now) == ("read", "method"):
         severity = "silent"
     elif (
@@ -123,6 +139,22 @@ def _member(use: MemberUse, cls: Class, old: Side, comparison: Comparison) -> It
         yield comparison.finding(use, severity, first.qualified_name, change)
 
 
+def _is_plain_data(definition: Definition) -> bool:
+    if not isinstance(definition, Variable):
+        return False
+    declared = definition.annotation and last_name(definition.annotation)
+    is_a_literal = isinstance(definition.value, ast.Constant) and definition.value.value is not None
+    return is_a_literal or declared in _PLAIN_TYPES
+
+
+def _is_taken_for_a_property(use: MemberUse, comparison: Comparison) -> bool:
+    uses_a_part = rf"\.{use.name}\.(?:fget|fset|getter|setter)\b"
+    text = comparison.module.text
+    if not isinstance(use.found[0], Variable) or f".{use.name}." not in text:
+        return False
+    return bool(re.search(uses_a_part, text.split("\n")[use.line - 1]))
+
+
 def _is_per_instance(definition: Definition) -> bool:
     return isinstance(definition, Variable) and (
         definition.method is not None or definition.value is None
@@ -132,14 +164,24 @@ def _is_per_instance(definition: Definition) -> bool:
 def _of_another_kind(
     use: MethodUse | MemberUse, own: Function, cls: Class, name: str, comparison: Comparison
 ) -> Iterator[Finding]:
-    """A property in the place of what is now a method, or the other way round."""
+    """A property in the place of what is now a method, or a method in the place of a value."""
     old, now = comparison.old, comparison.new.upstream_attribute(cls, name)
-    if not (old and now and isinstance(first := now[0], Function)) or "setter" in own.decorators:
+    first = now[0] if now else None
+    is_a_field = isinstance(first, Variable) and not own.is_property and _is_plain_data(first)
+    differs = is_a_field or (isinstance(first, Function) and first.is_property != own.is_property)
+    if (
+        not (old and differs and isinstance(first, (Function, Variable)))
+        or "setter" in own.decorators
+    ):
         return
-    twin = old.counterpart(cls) if first.is_property != own.is_property else None
+    twin = old.counterpart(cls)
     was = _kind(old.upstream_attribute(twin, name)) if isinstance(twin, Class) else ""
     if was and (was in {"field", "property"}) == own.is_property and comparison.ran_before(use):
-        kinds = ("method", "property") if first.is_property else (was, "method")
+        kinds = (
+            (was, "method")
+            if own.is_property
+            else ("method", "field" if is_a_field else "property")
+        )
         change = f"`{short_name(first)}` was a {kinds[0]}, and is now a {kinds[1]}"
         detail = f"This is still a {'property' if own.is_property else 'method'}"
         line = own.line if own.module is comparison.module else None
@@ -147,20 +189,38 @@ def _of_another_kind(
         yield comparison.finding(use, severity, first.qualified_name, change, detail, line=line)
 
 
-def _overriding_property(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
-    method, new, old = use.method, comparison.new, comparison.old
-    if not _is_read_only(method):
+def _writes_a_read_only_property(use: MemberUse) -> bool:
+    value = getattr(use.statement, "value", None)
+    if isinstance(value, ast.Call) and last_name(value) == "property":
+        return len(value.args) + len(value.keywords) == 1
+    own = use.written[0]
+    return (
+        isinstance(own, Function)
+        and _is_read_only(own)
+        and f"@{own.name}.setter" not in own.module.text
+    )
+
+
+def _over_a_field(
+    use: MethodUse | MemberUse,
+    cls: Class,
+    name: str,
+    comparison: Comparison,
+    *,
+    is_cached: bool = False,
+) -> Iterator[Finding]:
+    """A property of the plugin's, under a name that vLLM's constructor now assigns to."""
+    old, assigned = comparison.old, _assigned_on_construction(comparison.new, cls, name)
+    if not assigned or (is_cached and not old):
         return
-    assigned = _assigned_on_construction(new, use.cls, method.name)
-    if assigned and not (
-        old and comparison.ran_before(use) and _assigned_on_construction(old, use.cls, method.name)
-    ):
+    twin = old.counterpart(cls) if old and comparison.ran_before(use) else None
+    if not (old and isinstance(twin, Class) and _assigned_on_construction(old, twin, name)):
         change = (
             f"`{short_name(assigned)}` is {'now ' * bool(old)}a field that the constructor sets"
         )
-        yield comparison.finding(
-            use, "break", assigned.qualified_name, change, "This property has no setter"
-        )
+        severity: Severity = "silent" if is_cached else "break"
+        detail = "Its value hides this property" if is_cached else "This property has no setter"
+        yield comparison.finding(use, severity, assigned.qualified_name, change, detail)
 
 
 def _assigned_on_construction(side: Side, cls: Class, name: str) -> Variable | None:

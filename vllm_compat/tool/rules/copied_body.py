@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from ...outline import Class, Function
-from ...outline.syntax import dotted, statements
+from ...outline.syntax import dotted, last_name, statements
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
@@ -14,7 +14,7 @@ from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding
 from ._calls import callee_names
 from ._names import closest
-from ._omitted_keywords import omitted_keywords
+from ._omitted_keywords import omitted_blindly, omitted_keywords
 from ._replacements import Replacement, delegates, replacement
 
 USES = (MethodUse, MemberUse)
@@ -65,8 +65,13 @@ def _compare(
     own = set(found.function.words)
     original = set(filter(str.isidentifier, then))
     omissions = []
-    if len(original & own) >= (_LONG_SHARE if is_wrapper else _COPY_SHARE) * len(original):
+    own.update(_own_names(found))
+    is_a_copy = len(original & own) >= (_LONG_SHARE if is_wrapper else _COPY_SHARE) * len(original)
+    if is_a_copy:
         omissions = list(_omissions(found, comparison, set(now) - own))
+    elif not is_wrapper:
+        # Another way to the same result has to fill the same fields.
+        omissions = list(omitted_keywords(found, comparison, set(now) - set(then) - own, Class))
     for name, line, change, detail in omissions:
         yield comparison.finding(
             use,
@@ -85,14 +90,21 @@ def _compare(
         )
 
 
+def _own_names(found: Replacement) -> set[str]:
+    """vLLM's names for the parameters that the plugin has renamed."""
+    assert found.old
+    theirs, ours = found.old.signature.names, found.function.signature.names
+    return {name for name, own in zip(theirs, ours, strict=False) if own not in theirs}
+
+
 def _set_or_passed(function: Function) -> set[tuple[bool, str]]:
     """Names before a `=`, each with whether it is an attribute. It may hold too many."""
     words = function.words
-    triples = zip(["", *words], words, words[1:], strict=False)
+    runs = zip(["", *words], words, words[1:], [*words[2:], ""], strict=False)
     return {
         (dot == ".", name)
-        for dot, name, sign in triples
-        if sign == "=" or (sign, dot) == (":", ".")
+        for dot, name, sign, more in runs
+        if sign == "=" or (dot == "." and (sign == ":" or sign + more == "+="))
     }
 
 
@@ -109,13 +121,14 @@ def _omissions(
         yield from _unset_fields(found, comparison, fields)
     if keywords := {name for is_field, name in now if not is_field}:
         yield from omitted_keywords(found, comparison, keywords)
+        yield from omitted_blindly(found, comparison, (keywords & lacking) - set(found.old.words))
 
 
 def _unset_fields(
     found: Replacement, comparison: Comparison, fields: set[str]
 ) -> Iterator[tuple[str, int, str, str]]:
     new, home = comparison.new, found.home
-    own = set(found.function.words)
+    own = {*found.function.words, *_own_names(found)}
     for statement in statements(found.new.node.body):
         targets = (
             statement.targets
@@ -131,7 +144,9 @@ def _unset_fields(
             ):
                 continue
             name, receiver = target.attr, dotted(target.value)
-            if receiver is None or not set(receiver.split(".")) <= own:
+            if receiver is None or not (
+                set(receiver.split(".")) <= own or _is_made_alike(found, receiver, own)
+            ):
                 continue
             fields.discard(name)
             if receiver == "self" and isinstance(home, Class):
@@ -140,6 +155,13 @@ def _unset_fields(
                 if supplied or found.name == "__init__" or not _is_read_elsewhere(new, found, name):
                     continue
             yield name, found.line, f"now sets `{receiver}.{name}`", "This copy does not"
+
+
+def _is_made_alike(found: Replacement, local: str, own: set[str]) -> bool:
+    """Whether the copy constructs the same object, under whatever name."""
+    made = (getattr(statement, "value", None) for statement in found.new.binders.get(local, ()))
+    classes = (last_name(value) for value in made if isinstance(value, ast.Call))
+    return any(name[:1].isupper() and name in own for name in classes)
 
 
 def _is_read_elsewhere(side: Side, found: Replacement, name: str) -> bool:

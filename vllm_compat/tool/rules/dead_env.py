@@ -17,6 +17,7 @@ from ._names import renamed_member
 USES = (StringUse,)
 _VARIABLE = re.compile(r"VLLM_[A-Z0-9_]*[A-Z0-9]")
 _SETTERS = {"store", "key", "setenv", "putenv", "setdefault"}
+_LINES_TO_ASK = 2
 
 
 def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
@@ -26,14 +27,18 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     # The plugin's own table of variables, after the model of `vllm.envs`, sets nothing.
     if name in (comparison.module.lazy or ()):
         return
-    if old is None or not old.find(f"vllm.envs.{name}"):
+    if old is None or _is_read(new, name):
         return
-    if _is_read(new, name) or not _is_read(old, name) or not comparison.ran_before(use):
+    was = next(iter(old.find(f"vllm.envs.{name}") or ()), None)
+    is_dropped = was and not new.find(f"vllm.envs.{name}")
+    if not (is_dropped or _is_read(old, name)) or not comparison.ran_before(use):
         return
     for module in new.plugin.containing(name):
-        if any(map(_reads_the_environment, mentions(module, name))):
-            return
-    was = next(iter(old.find(f"vllm.envs.{name}") or ()), None)
+        for read in filter(_reads_the_environment, mentions(module, name)):
+            # Asking just before, whether the user has set it, is part of setting it.
+            above = use.line - getattr(read.node, "lineno", 0)
+            if not (module is comparison.module and 0 <= above <= _LINES_TO_ASK):
+                return
     change, hint = f"vLLM no longer reads `{name}`", renamed_member(old, new, was, name)
     yield comparison.finding(
         use, "silent", f"vllm.envs.{name}", change, "Setting it has no effect", hint

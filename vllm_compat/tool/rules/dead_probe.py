@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from ...outline import Class, Function, Module
-from ...outline.syntax import last_name
+from ...outline.syntax import last_name, statements
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import is_upstream
@@ -54,13 +54,29 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
 
 
 def _has_two_arms(use: MemberUse) -> bool:
-    statement = use.statement
-    if isinstance(statement, ast.If):
-        is_negated = isinstance(statement.test, ast.UnaryOp)
-        return bool(statement.orelse) or is_negated or isinstance(statement.body[-1], ast.Return)
-    return statement is not None and any(
-        isinstance(node, ast.IfExp) for node in ast.walk(statement)
-    )
+    """Whether the fallback does something, as opposed to nothing or giving a constant."""
+    statement, function = use.statement, use.setting.function
+    choices = ast.walk(statement) if statement else ()
+    for choice in (node for node in choices if isinstance(node, (ast.If, ast.IfExp))):
+        if use.node not in ast.walk(choice.test):
+            continue
+        is_negated = isinstance(choice.test, ast.UnaryOp) or (
+            isinstance(choice.test, ast.Compare) and isinstance(choice.test.ops[0], ast.Is)
+        )
+        arm = choice.body if is_negated else choice.orelse
+        if (
+            not arm
+            and function
+            and isinstance(choice, ast.If)
+            and isinstance(choice.body[-1], ast.Return)
+        ):
+            end = choice.end_lineno or choice.lineno
+            arm = [later for later in statements(function.node.body) if later.lineno > end]
+        nodes = (
+            node for part in (arm if isinstance(arm, list) else [arm]) for node in ast.walk(part)
+        )
+        return any(isinstance(node, (ast.Call, ast.Attribute, ast.alias)) for node in nodes)
+    return False
 
 
 def _falls_back_on_purpose(use: MemberUse, comparison: Comparison) -> bool:

@@ -1,32 +1,113 @@
-"""A write to an attribute that vLLM has dropped, and so no longer reads."""
+"""A write to an attribute that vLLM no longer reads."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
-from ...outline import Class
+import stringzilla
+
+from ...outline import Class, Module, Variable
 from ...outline.constructor import dataclass_decorator
 from ...outline.definitions import Named
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.mentions import Mention
 from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse
+from ..analysis.uses import ClassUse, MemberUse
 from ..analysis.values import Instance
 from ..findings import Finding, Severity
-from ._names import member_names, renamed_member, upstream_home
+from ._names import member_names, renamed_member, short_name, upstream_home
 
-USES = (MemberUse,)
+USES = (MemberUse, ClassUse)
 ACCESSES = {"write"}
+# After a name: more of a longer one, or an assignment.
+_NO_READ = re.compile(rb"\w|\s*(?:=[^=]|:[^\n]*=)")
 
 
-def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
+def check(use: MemberUse | ClassUse, comparison: Comparison) -> Iterator[Finding]:
+    return (
+        _set_in_a_class(use, comparison) if isinstance(use, ClassUse) else _written(use, comparison)
+    )
+
+
+def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
+    """A subclass's own value for a setting such as `supports_x = True`."""
+    old, new, cls = comparison.old, comparison.new, use.cls
+    # A dataclass's fields are its own, whoever else had them.
+    if old is None or cls.node.decorator_list or not new.knows_bases(cls):
+        return
+    for name in cls.scope:
+        own = cls.scope.get(name)[-1]
+        if not (isinstance(own, Variable) and own.value) or name.startswith("__"):
+            continue
+        if new.overridden(cls, name) or not comparison.ran_before(use):
+            continue
+        was = old.overridden(cls, name)
+        if not was or own not in new.bindings(cls, name):
+            continue
+        near = was[0].module.path if isinstance(was[0], Named) else ""
+        if (
+            _is_read(old, search.reads(search.upstream_modules(old, name, near), name), cls)
+            and not _is_read(new, search.reads(new.plugin.containing(name), name), cls)
+            and not _is_read(new, search.reads(search.upstream_modules(new, name, near), name), cls)
+        ):
+            symbol, label = member_names(was, upstream_home(new, cls), name)
+            detail, hint = (
+                "vLLM no longer reads what this sets",
+                renamed_member(old, new, was[0], name),
+            )
+            yield comparison.finding(
+                use, "silent", symbol, f"`{label}` is gone", detail, hint, line=own.line
+            )
+
+
+def _no_longer_read(
+    use: MemberUse, kept: Variable, old: Side, comparison: Comparison
+) -> Iterator[Finding]:
+    """vLLM still defines the attribute, and has no read of that name left."""
+    new, name, near = comparison.new, use.name, kept.module.path
+    assert isinstance(use.owner, Class)
+    memo, key = new.vllm_memo, ("is unread", name)
+    if key not in memo:
+        memo[key] = not _may_be_read(name, [kept.module])
+    # The plugin's own reads are quicker to find than those in the rest of vLLM.
+    if not memo[key] or _may_be_read(name, new.plugin.containing(name)):
+        return
+    memo[key] = not _may_be_read(name, search.upstream_modules(new, name, near))
+    then = old.counterpart(use.owner) if memo[key] else None
+    if not isinstance(then, Class) or not comparison.ran_before(use):
+        return
+    reads = search.reads(search.upstream_modules(old, name, near), name)
+    if any(search.may_be(old, read.receiver(old), then) for read in reads):
+        change = f"vLLM no longer reads `{short_name(kept)}`"
+        yield comparison.finding(
+            use, "silent", kept.qualified_name, change, "Writing it has no effect"
+        )
+
+
+def _may_be_read(name: str, modules: Iterable[Module]) -> bool:
+    """A test of the text. A pattern for each name would take longer to compile than to run."""
+    needle = name.encode()
+    for module in modules:
+        source, end = module.source, 0
+        while (start := stringzilla.find(source, needle, end)) > 0:
+            end = start + len(needle)
+            if source[start - 1] in b".\"'" and not _NO_READ.match(source, end):
+                return True
+    return False
+
+
+def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls, name = comparison.old, comparison.new, use.owner, use.name
     if not isinstance(use.receiver, Instance) or old is None:
         return
     assert isinstance(cls, Class)
-    if new.upstream_attribute(cls, name) or not new.knows_bases(cls):
+    kept = new.upstream_attribute(cls, name)
+    if kept and isinstance(kept[0], Variable) and not _stands_in_for_a_constructor(use):
+        yield from _no_longer_read(use, kept[0], old, comparison)
+    if kept or not new.knows_bases(cls):
         return
     then = old.counterpart(cls) or comparison.old_owner(use)
     if not isinstance(then, Class):
@@ -66,6 +147,12 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     detail = "vLLM no longer reads what this writes"
     detail += f", but for a `getattr` at {probe.place}" if probe else ""
     yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
+
+
+def _stands_in_for_a_constructor(use: MemberUse) -> bool:
+    """It has to set what vLLM's sets, read or not."""
+    function = use.setting.function
+    return bool(function and function.name.endswith("init__") and "super()" not in function.source)
 
 
 def _is_read(side: Side, reads: Iterator[Mention], cls: Class) -> bool:

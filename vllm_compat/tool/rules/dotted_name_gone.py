@@ -16,6 +16,7 @@ from ._names import whereabouts
 
 USES = (StringUse,)
 _DOTTED = re.compile(r"vllm(?:\.[A-Za-z_]\w*)+(?::[A-Za-z_][\w.]*\w)?")
+_A_CLASS = re.compile(r":|\.[A-Z]+[a-z]\w*$")
 _RESOLVERS = {"patch", "import_module", "__import__", "resolve_obj_by_qualname", "delattr"}
 # These ask whether it exists, stand in for it, or use the text as a mere label.
 _HARMLESS = {
@@ -33,7 +34,9 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     if old and comparison.ran_before(use) and not was:
         return
     # Where nothing shows that it ever was a name, it may be a file's name or a metric's.
-    if not (was or is_resolved or (":" in use.text and not use.context)):
+    if not (
+        was or is_resolved or (use.context not in {"key", "compare"} and _A_CLASS.search(use.text))
+    ):
         return
     home, lost = _first_missing(new, name)
     if use.setting.expects("ModuleNotFoundError") or use.setting.expects("AttributeError"):

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from collections.abc import Iterator
 
+from ...outline import Module
 from ..analysis.comparison import Comparison
+from ..analysis.lost_names import words_in
+from ..analysis.mentions import mentions
 from ..analysis.uses import CATCH_ALL, ImportUse
 from ..findings import Finding, Severity
 from ._names import moved_to, whereabouts
@@ -14,6 +18,8 @@ USES = (ImportUse,)
 
 
 def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
+    if isinstance(use.node, ast.ImportFrom) and use.node.names[0].name == "*":
+        yield from _lost_from_a_star(use, comparison)
     exception = "ImportError" if use.name else "ModuleNotFoundError"
     if not comparison.new.lacks(use.module, use.name) or use.setting.expects(exception):
         return
@@ -34,6 +40,27 @@ def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
         symbol, hint = use.module, _new_homes(use, comparison)
         change = f"The module `{symbol}` {comparison.is_gone}"
     yield comparison.finding(use, severity, symbol, change, detail, hint)
+
+
+def _lost_from_a_star(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
+    """The import still works. What fails is each use of a name that it no longer brings."""
+    old, new, module = comparison.old, comparison.new, comparison.module
+    source = old.module(use.module) if old else None
+    if not (old and isinstance(source, Module)) or new.lacks(use.module, None):
+        return
+    for name in sorted(word.decode() for word in words_in(module.source)):
+        was_brought = source.exports(name) and old.global_named(source, name)
+        if not was_brought or new.global_named(module, name) != [] or hasattr(builtins, name):
+            continue
+        symbol, hint = f"{use.module}.{name}", whereabouts(old, new, use.module, name)
+        for mention in mentions(module, name):
+            node, function = mention.node, mention.function
+            is_local = function and (name in function.binders or name in function.signature.names)
+            if isinstance(node, ast.Name) and not (is_local or comparison.record.is_dead(node)):
+                detail = "`import *` no longer brings it"
+                yield comparison.finding(
+                    use, "break", symbol, f"`{symbol}` is gone", detail, hint, line=node.lineno
+                )
 
 
 def _new_homes(use: ImportUse, comparison: Comparison) -> str:

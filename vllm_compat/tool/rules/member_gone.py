@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator
 
-from ...outline import Class, Definition, Function, Module, Opaque, Variable
-from ...outline.syntax import assignments
+from ...outline import Class, Definition, Function, Module, Opaque
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
@@ -15,8 +13,10 @@ from ..analysis.uses import MemberUse
 from ..analysis.values import Instance, Subclass
 from ..findings import Finding, Severity
 from ._foreign import may_inherit
+from ._inherited import is_only_a_base
 from ._names import member_names, renamed_member, short_name, upstream_home, whereabouts
 from ._replacements import upstream_named
+from ._supplied import always_sets, is_only_declared, is_only_set_sometimes
 
 USES = (MemberUse,)
 ACCESSES = {"read", "call", "mock"}
@@ -25,7 +25,7 @@ ACCESSES = {"read", "call", "mock"}
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(use.owner, Function):
         return
-    if use.found and not _is_only_set_sometimes(use, comparison):
+    if use.found and not is_only_set_sometimes(use, comparison):
         return
     if use.setting.expects("AttributeError"):
         return
@@ -35,7 +35,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     was = _old_definitions(use, comparison)
     if not was and (use.may_be_another or comparison.ran_before(use)):
         return
-    if search.plugin_patches(new, owner, name):
+    if search.plugin_patches(new, owner, name) and not _keeps_the_original(use, comparison):
         return
     if isinstance(owner, Module):
         verdict: tuple[Severity, str] | None = ("break", "")
@@ -47,6 +47,22 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         symbol, label = member_names(was, upstream_home(new, owner), name)
         change = f"`{label}` {'is gone' if was else 'does not exist'}"
         yield comparison.finding(use, verdict[0], symbol, change, verdict[1], hint)
+
+
+def _keeps_the_original(use: MemberUse, comparison: Comparison) -> bool:
+    """Whether it comes before the patch that would supply the name, in the same run of code."""
+    patches = [
+        other
+        for other in comparison.record.uses
+        if isinstance(other, MemberUse)
+        and (other.access, other.name, other.receiver) == ("write", use.name, use.owner)
+    ]
+    return bool(patches) and all(
+        patch.line >= use.line
+        if patch.setting.function is use.setting.function
+        else not use.setting.function
+        for patch in patches
+    )
 
 
 def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]:
@@ -67,76 +83,42 @@ def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]
     return old.upstream_attribute(owner, use.name) or (before.found if before else [])
 
 
-def _is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
-    """The plugin sets it too, but only on some paths: on the others it counted on vLLM's."""
-    first, owner, old = use.found[0], use.owner, comparison.old
-    if not (isinstance(first, Variable) and first.method and old) or is_upstream(first):
-        return False
-    assert isinstance(owner, Class)
-    new = comparison.new
-    memo, key = new.memo(owner), ("only set sometimes", owner, use.name)
-    if key not in memo:
-        memo[key] = (
-            not _is_always_set(new, owner, use.name)
-            and not new.upstream_attribute(owner, use.name)
-            and any(
-                isinstance(d, Variable)
-                and (not d.method or _always_sets(d.method.node.body, d.name))
-                for d in old.upstream_attribute(owner, use.name)
-            )
-        )
-    return bool(memo[key])
-
-
-def _is_always_set(side: Side, cls: Class, name: str) -> bool:
-    own = [base for base in side.classes(cls) if not is_upstream(base)]
-    return any(
-        not (isinstance(d, Variable) and d.method) or _always_sets(d.method.node.body, name)
-        for found in side.definitions(own, name)
-        for d in found
-    )
-
-
-def _always_sets(body: list[ast.stmt], name: str) -> bool:
-    for statement in body:
-        if isinstance(statement, ast.If):
-            blocks = (statement.body, statement.orelse)
-            if all(_always_sets(b, name) or (b and isinstance(b[-1], ast.Raise)) for b in blocks):
-                return True
-        elif isinstance(statement, (ast.With, ast.Try)):
-            if _always_sets(statement.body, name):
-                return True
-        elif isinstance(statement, ast.Expr):
-            if any(
-                getattr(arg, "value", None) == name for arg in getattr(statement.value, "args", ())
-            ):
-                return True
-        elif any(getattr(target, "attr", None) == name for target, _ in assignments(statement)):
-            return True
-    return False
-
-
 def _judge(
     use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool
 ) -> tuple[Severity, str] | None:
     """None where something else may well supply it."""
-    new, name = comparison.new, use.name
-    if use.found:
+    new = comparison.new
+    if use.found and not is_only_declared(use.found[0]):
         return "break", "The plugin sets it only on some paths"
-    may_be_a_subclass = is_upstream(cls) and isinstance(use.receiver, (Instance, Subclass))
-    if may_be_a_subclass and (heir := search.plugin_heir_with(new, cls, name)):
+    if heir := _heir_with_it(use, cls, new):
         return ("review", f"It works where this is the plugin's `{heir}`") if had_it else None
     doubt = _doubt(use, cls, comparison, had_it=had_it)
     if doubt:
         return ("review", doubt) if had_it else None
-    if isinstance(use.receiver, Instance) and new.attribute(cls, "__getattr__"):
+    if isinstance(use.receiver, Instance) and (hook := new.attribute(cls, "__getattr__")):
         if not had_it:
             return None
+        if not is_upstream(hook[0]):
+            return "review", "The plugin's `__getattr__` answers now"
         return (
             "break" if use.access == "call" else "silent",
             "Its class's `__getattr__` answers now",
         )
     return "break", ""
+
+
+def _heir_with_it(use: MemberUse, cls: Class, side: Side) -> str | None:
+    """One of the plugin's classes that has the member, and that the receiver may be of."""
+    if not isinstance(use.receiver, (Instance, Subclass)):
+        return None
+    if not is_upstream(cls):
+        heir = search.subclass_with(side, side.plugin.containing(use.name), cls, use.name)
+        return heir.name if heir and is_only_a_base(side, cls) else None
+    heir_name = search.plugin_heir_with(side, cls, use.name)
+    if heir_name and getattr(use.receiver, "is_exact", False):
+        is_swapped = side.attribute(cls, "__new__") or side.plugin.containing(f".{cls.name} =")
+        return heir_name if is_swapped else None
+    return heir_name
 
 
 def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) -> str:
@@ -160,7 +142,7 @@ def _other_supplier(new: Side, cls: Class, name: str, *, had_it: bool, may_be_an
         is_elsewhere = not any(isinstance(a, Instance) and a.cls in new.mro(cls) for a in receiver)
         if not had_it and (not is_elsewhere or search.may_be(new, receiver, cls) is not False):
             return "The plugin sets it"
-        is_certain = write.function and _always_sets(write.function.node.body, name)
+        is_certain = write.function and always_sets(new, write.function, name)
         if not is_elsewhere and is_certain:
             return "The plugin sets it elsewhere"
     if new.is_a_layer(cls):

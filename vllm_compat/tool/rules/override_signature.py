@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function, Module, Signature
+from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
@@ -15,10 +16,18 @@ from ._proofs import find_proofs
 from ._replacements import Replacement, replacement
 
 USES = (MethodUse, MemberUse)
-ACCESSES = {"write"}
+ACCESSES = {"write", "mock"}
 # CustomOp sends one call to any of these, and only the first spells out what it takes.
 _DISPATCHED = {"forward_oot": "forward_native"}
 _Mismatch = tuple[str, str]
+# For each kind: what vLLM's function does, the same as a change, and what the plugin's does.
+_WORDING = {
+    "new": ("takes", "now takes", "cannot take it"),
+    "lost": ("does not take", "no longer takes", "requires it"),
+    "moved": ("has moved", "has moved", "has it in the old place"),
+    "optional": ("does not require", "no longer requires", "requires it"),
+    "positional": ("takes", "now takes", "takes it by keyword only"),
+}
 
 
 def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
@@ -60,18 +69,12 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         )
         if is_a_consequence or (was is None and not site):
             continue
-        verb = {"new": "takes", "lost": "does not take", "moved": "has moved"}[kind]
-        verb = {"new": "now takes", "lost": "no longer takes"}.get(kind, verb) if was else verb
-        what = "patch" if found.is_patch else "override"
-        cannot = {
-            "new": "cannot take it",
-            "lost": "requires it",
-            "moved": "has it in the old place",
-        }
+        always, changed, fault = _WORDING[kind]
+        verb, what = changed if was else always, "patch" if found.is_patch else "override"
         proof = (
             f"See the call at {site}" if site else "No call in vLLM was found that this would fail"
         )
-        change, detail = f"`{label}` {verb} `{name}`", f"This {what} {cannot[kind]}. {proof}"
+        change, detail = f"`{label}` {verb} `{name}`", f"This {what} {fault}. {proof}"
         yield comparison.finding(use, severity, f"{symbol}.{name}", change, detail, line=found.line)
 
 
@@ -135,19 +138,24 @@ def _mismatches(own: Signature, upstream: Signature) -> list[_Mismatch]:
         if pair[0] not in upstream.names and pair[1] not in own.names
         for name in pair
     }
-    found = []
+    found, required = [], [p.name for p in own.parameters if p.required]
     for parameter in upstream.parameters:
         name = parameter.name
         if name in own.names:
             is_moved = name in mine and name in theirs and mine.index(name) != theirs.index(name)
             found += [("moved", name)] * is_moved
+            found += [("optional", name)] * (name in required and not parameter.required)
+            found += [("positional", name)] * (
+                name in theirs and name not in mine and not own.more_positions
+            )
         elif not own.more_keywords or (
             name in theirs[len(mine) :] and not own.more_positions and name not in renamed
         ):
             found.append(("new", name))
     if not upstream.more_keywords:
-        required = (p.name for p in own.parameters if p.required and p.name not in renamed)
-        found += [("lost", name) for name in required if name not in upstream.names]
+        # `**kwargs` swallows a new name, which leaves the old one without a value.
+        spared = {*upstream.names, *(() if own.more_keywords else renamed)}
+        found += [("lost", name) for name in required if name not in spared]
     return found
 
 
@@ -159,18 +167,18 @@ def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
     if found.is_patch:
         return [home]
     bases = [base for base in side.classes(home) if is_upstream(base)]
-    # As a platform names its worker, scheduler or communicator.
-    in_a_string = re.compile(rf"""[.:]{home.name}["']""")
+    if any(last_name(decorator) == "register_oot" for decorator in home.node.decorator_list):
+        return bases[:1]
+    # As a platform names its worker, scheduler or communicator, or registers a layer.
+    is_named = re.compile(
+        rf"""[.:]{home.name}["']|register_oot\((?:[^()]*|[^()]*\)\()\b{home.name}\b"""
+    )
     for module in side.plugin.containing(home.name):
-        if in_a_string.search(module.text):
+        if is_named.search(module.text):
             return bases[:1]
         for base in bases:
             # In a table or call for register_oot, or patched over the name.
             replaces = rf"""(?:["']{base.name}["']\]?\s*[:=,]|\.{base.name}\s*=)\s*{home.name}\b"""
-            registers = rf"{base.name}\.register_oot[^\n]*\s*class {home.name}\b"
-            by_name = rf"""register_oot\([^\n]*["']{base.name}["'][^\n]*\s*class {home.name}\b"""
-            if base.name in module.text and re.search(
-                f"{replaces}|{registers}|{by_name}", module.text
-            ):
+            if base.name in module.text and re.search(replaces, module.text):
                 return [base]
     return []

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
-from ...outline.syntax import last_name
+from ...outline.syntax import dotted, last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.frames import LazyFrame
@@ -15,7 +15,7 @@ from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding, Severity
-from ._inherited import callers, can_run
+from ._inherited import callers, can_run, is_replaced_everywhere
 from ._replacements import delegates, replacement
 
 USES = (MethodUse, MemberUse)
@@ -52,19 +52,34 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         if name in own or (name in needed_before and any(_readers(old, then, name))):
             continue
         readers = list(_readers(new, cls, name))
-        if not readers or _is_supplied(new, cls, name):
+        # vLLM's other code is asked only for a class that used to have all of its base's.
+        if (not readers and (lacked or name in needed_before)) or _is_supplied(new, cls, name):
             continue
         live = (r for r in readers if can_run(new, cls, r) and not _is_patched(new, cls, r))
         reader = min(live, key=is_doubtful, default=None)
         if reader:
-            assert init.owner
-            change = f"`{init.owner.name}.__init__()` sets attributes that vLLM now needs"
             above = reader.source.partition(f"self.{name}")[0].count("\n")
             place = f"{reader.module.path}:{reader.line + above}"
+        else:
+            place = "" if readers else _read_from_outside(new, cls, name, init)
+        if place:
+            assert init.owner
+            change = f"`{init.owner.name}.__init__()` sets attributes that vLLM now needs"
             detail = f"This constructor skips it, and lacks `{name}` for {place}"
             symbol = f"{init.owner.qualified_name}.{name}"
-            severity: Severity = "review" if is_doubtful(reader) else "break"
+            severity: Severity = "review" if reader and is_doubtful(reader) else "break"
             yield comparison.finding(use, severity, symbol, change, detail, line=found.line)
+
+
+def _read_from_outside(side: Side, cls: Class, name: str, init: Function) -> str:
+    """A place where vLLM reads it from an object that is declared with a base of the class."""
+    modules = search.upstream_modules(side, f".{name}", init.module.path, only_its_kind=True)
+    for read in search.reads(modules, name):
+        if isinstance(read.node, ast.Attribute) and dotted(read.subject) != "self":
+            is_its = any(search.class_of(atom) in side.mro(cls) for atom in read.receiver(side))
+            if is_its and not (read.function and is_replaced_everywhere(side, read.function)):
+                return read.place
+    return ""
 
 
 def _skipped(side: Side, cls: Class, init: Function) -> dict[str, Function]:

@@ -1,0 +1,91 @@
+"""Whether the plugin's class surely has an attribute of its own."""
+
+from __future__ import annotations
+
+import ast
+
+from ...outline import Class, Definition, Function, Variable
+from ...outline.syntax import assignments, dotted, strings_in
+from ..analysis import guards
+from ..analysis.comparison import Comparison
+from ..analysis.frames import LazyFrame
+from ..analysis.side import Side, is_upstream
+from ..analysis.uses import MemberUse
+
+
+def is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
+    """The plugin sets it too, but only on some paths: on the others it counted on vLLM's."""
+    first, owner, old = use.found[0], use.owner, comparison.old
+    if not (isinstance(first, Variable) and old) or is_upstream(first):
+        return False
+    if not (first.method or is_only_declared(first)):
+        return False
+    assert isinstance(owner, Class)
+    new = comparison.new
+    memo, key = new.memo(owner), ("only set sometimes", owner, use.name)
+    if key not in memo:
+        memo[key] = (
+            not _is_always_set(new, owner, use.name)
+            and not new.upstream_attribute(owner, use.name)
+            and any(
+                isinstance(d, Variable) and (not d.method or always_sets(old, d.method, d.name))
+                for d in old.upstream_attribute(owner, use.name)
+            )
+        )
+    return bool(memo[key])
+
+
+def _is_always_set(side: Side, cls: Class, name: str) -> bool:
+    own = [base for base in side.classes(cls) if not is_upstream(base)]
+    return any(
+        always_sets(side, d.method, name)
+        if isinstance(d, Variable) and d.method
+        else not is_only_declared(d)
+        for found in side.definitions(own, name)
+        for d in found
+    )
+
+
+def is_only_declared(definition: Definition) -> bool:
+    """A bare annotation, in a class that no decorator makes a constructor for."""
+    if not (isinstance(definition, Variable) and definition.annotation and definition.owner):
+        return False
+    return not (definition.value or definition.method or definition.owner.node.decorator_list)
+
+
+def always_sets(side: Side, function: Function, name: str) -> bool:
+    texts = enumerate(function.source.split("\n"), function.line)
+    lines = [line for line, text in texts if name in text]
+
+    def sets(body: list[ast.stmt]) -> bool:
+        return any(
+            settles(s) for line in lines for s in body if s.lineno <= line <= (s.end_lineno or 0)
+        )
+
+    def settles(node: ast.stmt) -> bool:
+        if isinstance(node, ast.If):
+            then, otherwise = sets(node.body), sets(node.orelse)
+            if not (then or otherwise):
+                return False
+            other = node.orelse if then else node.body
+            if (then and otherwise) or (other and isinstance(other[-1], ast.Raise)):
+                return True
+            # `if not hasattr(self, name)`, or a guard that always takes the arm which sets it.
+            verdict = guards.truth(LazyFrame(side, function.module, function).value(node.test))
+            return name in strings_in(node.test) or verdict is then
+        if isinstance(node, (ast.With, ast.Try)):
+            return sets(node.body)
+        if isinstance(node, ast.Expr):
+            return any(getattr(a, "value", None) == name for a in getattr(node.value, "args", ()))
+        return any(
+            getattr(target, "attr", None) == name and not _reads(value, target)
+            for target, value in assignments(node)
+        )
+
+    return sets(function.node.body)
+
+
+def _reads(value: ast.expr | None, target: ast.expr) -> bool:
+    """`self.n = self.n + 1` needs it to be there already."""
+    attributes = (n for n in ast.walk(value) if isinstance(n, ast.Attribute)) if value else ()
+    return dotted(target) in map(dotted, attributes)
