@@ -169,6 +169,16 @@ SCENARIOS = {
             fill(kw)
             return need(**kw)
     """,
+    "a constructor of the plugin's that hands everything on": """
+        == plugin/a.py
+        from vllm import SamplingParams
+        class A(SamplingParams):
+            def __init__(self, *args, **kwargs):
+                super().__init__(*args, **kwargs)
+        def main():
+            A(n=1)
+            A(best_of=1)  #> break call-mismatch best_of
+    """,
     "a module's dict that is edited later": """
         == plugin/a.py
         from vllm.utils import need, make
@@ -198,6 +208,18 @@ SCENARIOS = {
         def f():
             need(**kw())
             make(1, **pick())
+    """,
+    "a constructor of vLLM's that hands everything on": """
+        == vllm/k.py
+        class Base:
+        -    def __init__(self, a, b=0): ...
+        +    def __init__(self, a): ...
+        class K(Base):
+            def __init__(self, *args, **kwargs):
+                super().__init__(*args, **kwargs)
+        == plugin/a.py
+        from vllm.k import K
+        K(1, b=1)  #> break call-mismatch `Base()`
     """,
 }
 

@@ -230,6 +230,79 @@ SCENARIOS = {
                 return super().run(a), self.size
         K.run = lambda self, a: 1
     """,
+    "a variable's default": """
+        == plugin/a.py
+        import os
+        NAME = "VLLM_GONE"
+        os.environ.setdefault(NAME, "1")  #> silent dead-env VLLM_GONE
+    """,
+    "a read that is only a comment now": """
+        == vllm/k.py
+        class K:
+            def __init__(self):
+                self.n = 1
+            def f(self):
+        -        return self.n
+        +        # self.n is not used any more
+        +        return 1
+        == plugin/a.py
+        from vllm.k import K
+        def f(k: K):
+            k.n = 2  #> silent dead-write `K.n`
+    """,
+    "a write to both names": """
+        == vllm/k.py
+        class K:
+            def __init__(self):
+        -        self.num_blocks = 1
+        +        self.num_chunks = 1
+            def f(self):
+        -        return self.num_blocks
+        +        return self.num_chunks
+        == plugin/a.py
+        from vllm.k import K
+        class A(K):
+            def __init__(self):
+                super().__init__()
+                self.num_blocks = self.num_chunks = 4
+        def f(k: K):
+            k.num_blocks = 2
+            k.num_chunks = 2
+    """,
+    "a read that has moved": """
+        == vllm/k.py
+        class K:
+            def __init__(self):
+                self.n = 1
+        -    def f(self): return self.n
+        == vllm/m.py
+        +def g(k): return k.n
+        X = 1
+        == plugin/a.py
+        from vllm.k import K
+        def f(k: K):
+            k.n = 2
+    """,
+    "an override under both names": """
+        == vllm/k.py
+        class K:
+        -    def old_hook(self): ...
+        +    def on_step(self): ...
+            def f(self):
+        -        self.old_hook()
+        +        self.on_step()
+        == plugin/a.py
+        from vllm.k import K
+        class A(K):
+            def old_hook(self): return 1
+            on_step = old_hook
+        class B(K):
+            def on_step(self): return 1
+            old_hook = on_step
+        class C(K):
+            def on_step(self): return self.old_hook()
+            def old_hook(self): return 1
+    """,
 }
 
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from ..scenarios import assert_findings, lay_out
+
 SCENARIOS = {
     "imports": """
         == vllm/gone.py
@@ -110,3 +112,18 @@ SCENARIOS = {
 @pytest.mark.parametrize("name", SCENARIOS)
 def test_scenarios(holds, name):
     holds(SCENARIOS[name])
+
+
+def test_one_vllm_alone_shows_a_class_by_the_look_of_its_name(cli, tmp_path):
+    scenario = """
+        == vllm/a.py
+        def Layer(): ...
+        == plugin/a.py
+        from vllm.a import Layer
+        worker_cls = "vllm.worker.Worker"  #> break dotted-name-gone does not exist
+        metric = "vllm.requests.total"
+        Layer.load  #> break changed-kind a function, not a class
+    """
+    expected = lay_out(tmp_path, scenario)
+
+    assert_findings(cli("check", "plugin", "--to", "new", "--format=json"), expected)

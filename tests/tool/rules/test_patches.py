@@ -187,6 +187,28 @@ SCENARIOS = {
         def forward(self, x): ...  #> break override-signature offsets
         Rope.forward = forward
     """,
+    "methods that take it all": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class Spy:
+            def update(self, output, draft=None): ...
+            def install(self, s: Scheduler):
+                s.update = self.update
+        class A(Scheduler):
+            def __init__(self, c):
+                super().__init__(c)
+                self.update = self._update
+                self.finish = lambda *a, **k: None
+            def _update(self, output, draft=None): ...
+    """,
+    "another object's method": """
+        == plugin/a.py
+        from vllm.sched import Scheduler
+        class Spy:
+            def update(self, output): ...  #> break override-signature draft
+            def install(self, s: Scheduler):
+                s.update = self.update
+    """,
 }
 
 

@@ -108,7 +108,9 @@ def use(
         ):
             for atom in written:
                 if isinstance(atom, Function) and not is_upstream(atom):
-                    evaluator.record.patches[atom] = best.owner, name
+                    # Another object's bound method keeps its own `self`.
+                    if best.receiver is best.owner or not atom.owner:
+                        evaluator.record.patches[atom] = best.owner, name
                 elif access == "mock" or best.receiver is not best.owner:
                     continue
                 elif isinstance(atom, Class) and not side.builds_on_vllm(atom) and best.found:

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...outline import Class, Function, Opaque, Signature
+from ...outline import Class, Definition, Function, Opaque, Signature
 from ...outline.syntax import last_name
 from ...outline.tree import Unknowable
 from . import attributes, guards, iteration, known_calls
@@ -178,7 +178,8 @@ def report(evaluator: Evaluator, node: ast.Call, callee: Value, arguments: Argum
 
 def target_of(side: Side, atom: object) -> Target | None:
     if isinstance(atom, Method):
-        return Target(atom.function, atom.function.signature.bound(), atom.receiver)
+        function = _forwarded_to(side, atom.receiver, atom.function) or atom.function
+        return Target(function, function.signature.bound(), atom.receiver)
     if isinstance(atom, Function):
         return Target(atom, atom.signature)
     if isinstance(atom, (Class, Subclass)):
@@ -199,8 +200,23 @@ def _constructor(side: Side, cls: Class) -> Target | None:
         except Unknowable:
             signature = None
         memo[key] = signature and Target(cls, signature, cls)
+        if written and (init := _forwarded_to(side, cls, written[0])):
+            memo[key] = Target(init, init.signature.bound(), cls)
     target: Target | None = memo[key]
     return target
+
+
+def _forwarded_to(side: Side, cls: Class, init: Definition) -> Function | None:
+    """The constructor of vLLM's to which `init` hands all of its arguments, untouched."""
+    if not (isinstance(init, Function) and init.name == "__init__" and init.owner):
+        return None
+    classes, source = side.classes(cls), init.source
+    is_plain = "(self, *args, **kwargs)" in source and source.count("args") == 4
+    if not (is_plain and "super().__init__(*args, **kwargs)" in source and init.owner in classes):
+        return None
+    found = side.attribute(cls, "__init__", classes.index(init.owner) + 1) or []
+    following = next((d for d in found if isinstance(d, Function) and is_upstream(d)), None)
+    return following and (_forwarded_to(side, cls, following) or following)
 
 
 def _call_method(side: Side, cls: Class) -> Method | None:

@@ -123,6 +123,14 @@ def _matches(evaluator: Evaluator, node: ast.Call) -> Value:
     return (UNSURE,) if UNSURE in text or guards.truth(text) is not None else ANY
 
 
+@_handles("os.environ.setdefault", "os.putenv")
+def _set_variable(evaluator: Evaluator, node: ast.Call) -> Value:
+    for name in node.args[:1]:
+        evaluator.value_in(name, "store")
+    calls.visit_arguments(evaluator, node, skip=1)
+    return ANY
+
+
 @_handles("dataclasses.fields")
 def _fields(evaluator: Evaluator, node: ast.Call) -> Value:
     cls, *others = _arguments(evaluator, node)[0]

@@ -13,7 +13,7 @@ from ...outline.syntax import last_name
 from . import attributes
 from .side import is_upstream
 from .uses import MemberUse
-from .values import ANY, Instance, Value
+from .values import ANY, Instance, Method, Value
 
 if TYPE_CHECKING:
     from .expressions import Evaluator
@@ -54,13 +54,16 @@ def installed(evaluator: Evaluator, use: MemberUse) -> Value:
         is_whole = node in getattr(use.statement, "targets", ())
         source = getattr(use.statement, "value", None) if is_whole else None
     if isinstance(source, ast.Call) and last_name(source.func) in {"MethodType", "__get__"}:
-        bound = getattr(source.func, "value", source.func)
+        inner = getattr(source.func, "value", source.func)
         if last_name(source.func) == "MethodType" and source.args:
-            bound = source.args[0]
-        return (function,) if (function := _function(evaluator, bound)) else ANY
+            inner = source.args[0]
+        return (function,) if (function := _function(evaluator, inner)) else ANY
     function = _function(evaluator, source) if source else None
     if function is None:
-        return ANY if is_on_an_instance(use) else use.written
+        if not is_on_an_instance(use):
+            return use.written
+        bound, *others = use.written or ANY
+        return (bound.function,) if isinstance(bound, Method) and not others else ANY
     return (_marked(function, "staticmethod") if is_on_an_instance(use) else function,)
 
 

@@ -20,7 +20,7 @@ from ..analysis.walk import Walk
 from ._calls import is_patched
 from ._replacements import Replacement
 
-_CALL_OF_A_PART = re.compile(r"self(?:\.\w+){2,}\(")
+_CALL_OF_A_PART = re.compile(r"self(?:\.\w+)+\.(\w+)\(")
 _TWIN_LIKENESS = 0.5
 _LEAST_LIKENESS = 1 / 3
 
@@ -97,7 +97,13 @@ def omitted_blindly(
 ) -> Iterator[tuple[str, int, str, str]]:
     """The same for `self.part.method(...)` where the part's class is unknown, by its text."""
     function, source = found.function, found.new.source
-    shared = (m for m in _CALL_OF_A_PART.finditer(source) if m[0] in function.source)
+    uses = comparison.record.uses if fresh else ()
+    known = {
+        use.callee.name for use in uses if type(use) is CallUse and use.setting.function is function
+    }
+    shared = (
+        m for m in _CALL_OF_A_PART.finditer(source) if m[1] not in known and m[0] in function.source
+    )
     texts = filter(None, (BRACKETS.match(source, match.end() - 1) for match in shared))
     if not any(f"{keyword}=" in text[0] for text in texts for keyword in fresh):
         return

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import bisect
 
 from ...outline import Class, Definition, Function, Variable
 from ...outline.syntax import assignments, dotted, strings_in
@@ -54,13 +55,13 @@ def is_only_declared(definition: Definition) -> bool:
 
 
 def always_sets(side: Side, function: Function, name: str) -> bool:
-    texts = enumerate(function.source.split("\n"), function.line)
-    lines = [line for line, text in texts if name in text]
+    source, lines, position = function.source, list[int](), -1
+    while (position := source.find(name, position + 1)) >= 0:
+        lines.append(function.line + source.count("\n", 0, position))
 
     def sets(body: list[ast.stmt]) -> bool:
-        return any(
-            settles(s) for line in lines for s in body if s.lineno <= line <= (s.end_lineno or 0)
-        )
+        around = (bisect.bisect(body, line, key=lambda node: node.lineno) for line in lines)
+        return any(settles(body[index - 1]) for index in dict.fromkeys(around) if index)
 
     def settles(node: ast.stmt) -> bool:
         if isinstance(node, ast.If):
@@ -78,7 +79,7 @@ def always_sets(side: Side, function: Function, name: str) -> bool:
         if isinstance(node, ast.Expr):
             return any(getattr(a, "value", None) == name for a in getattr(node.value, "args", ()))
         return any(
-            getattr(target, "attr", None) == name and not _reads(value, target)
+            getattr(target, "attr", None) == name and not (lines[1:] and _reads(value, target))
             for target, value in assignments(node)
         )
 

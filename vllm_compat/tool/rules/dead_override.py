@@ -30,7 +30,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     # With its successor beside it, it is there for the old vLLM.
     own = [method.name for method in use.method.owner.scope.functions] if use.method.owner else []
     fresh = [n for n in own if new.overridden(cls, n) and not old.overridden(cls, n)]
-    if closest(name, fresh):
+    if closest(name, fresh) or _has_an_alias(use.method):
         return
     severity: Severity = "silent"
     detail = "Nothing calls this override"
@@ -52,6 +52,12 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     symbol, label = member_names(was, upstream_home(new, cls), name)
     hint = renamed_member(old, new, was[0], name)
     yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
+
+
+def _has_an_alias(method: Function) -> bool:
+    """As in `new_name = old_name`, in the body of its class."""
+    body = method.owner.node.body if method.owner else []
+    return any(getattr(getattr(node, "value", None), "id", None) == method.name for node in body)
 
 
 def _was_called(old: Side, method: Function) -> bool:

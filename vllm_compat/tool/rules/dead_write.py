@@ -45,7 +45,8 @@ def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
         if new.overridden(cls, name) or not comparison.ran_before(use):
             continue
         was = old.overridden(cls, name)
-        if not was or own not in new.bindings(cls, name):
+        is_an_alias = isinstance(own.value, ast.Name) and own.value.id in cls.scope
+        if not was or is_an_alias or own not in new.bindings(cls, name):
             continue
         near = was[0].module.path if isinstance(was[0], Named) else ""
         if (
@@ -79,6 +80,9 @@ def _no_longer_read(
     then = old.counterpart(use.owner) if memo[key] else None
     if not isinstance(then, Class) or not comparison.ran_before(use):
         return
+    # The text can take code for prose, so the syntax has the last word.
+    if any(search.reads(search.upstream_modules(new, name, near), name)):
+        return
     reads = search.reads(search.upstream_modules(old, name, near), name)
     if any(search.may_be(old, read.receiver(old), then) for read in reads):
         change = f"vLLM no longer reads `{short_name(kept)}`"
@@ -94,9 +98,15 @@ def _may_be_read(name: str, modules: Iterable[Module]) -> bool:
         source, end = module.source, 0
         while (start := stringzilla.find(source, needle, end)) > 0:
             end = start + len(needle)
-            if source[start - 1] in b".\"'" and not _NO_READ.match(source, end):
+            is_a_read = source[start - 1] in b".\"'" and not _NO_READ.match(source, end)
+            if is_a_read and not _is_prose(source, start):
                 return True
     return False
+
+
+def _is_prose(source: bytes, position: int) -> bool:
+    line = source[source.rfind(b"\n", 0, position) + 1 : position]
+    return b"#" in line or source.count(b'"""', 0, position) % 2 == 1
 
 
 def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
@@ -125,6 +135,8 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
             change = f"`{label}` is gone" if was else f"`{cls.name}` now has slots"
             yield comparison.finding(use, "break", symbol, change, f"`{name}` cannot be set", hint)
         return
+    if hint and _sets_the_successor(use, hint, comparison):
+        return
     # Where the plugin reads it too and vLLM has no successor, it has become the plugin's own.
     if not (hint or is_upstream(cls)) and _is_read(
         new, search.reads(new.plugin.containing(name), name), cls
@@ -147,6 +159,17 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     detail = "vLLM no longer reads what this writes"
     detail += f", but for a `getattr` at {probe.place}" if probe else ""
     yield comparison.finding(use, severity, symbol, f"`{label}` is gone", detail, hint)
+
+
+def _sets_the_successor(use: MemberUse, hint: str, comparison: Comparison) -> bool:
+    """Setting both names serves both vLLMs."""
+    return any(
+        isinstance(other, MemberUse)
+        and (other.access, other.owner) == ("write", use.owner)
+        and other.setting.function is use.setting.function
+        and f"`{other.name}`" in hint
+        for other in comparison.record.uses
+    )
 
 
 def _stands_in_for_a_constructor(use: MemberUse) -> bool:
