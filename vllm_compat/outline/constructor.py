@@ -48,6 +48,11 @@ def constructor(tree: Tree, cls: Class) -> Signature | None:
     return Signature()
 
 
+def is_a_record(tree: Tree, cls: Class) -> bool:
+    """Whether a base turns its annotations into fields."""
+    return any(base.name.rpartition(".")[2] in _RECORD_BASES for base in tree.mro(cls))
+
+
 def dataclass_decorator(tree: Tree, cls: Class) -> ast.expr | None:
     for decorator in cls.node.decorator_list:
         called = decorator.func if isinstance(decorator, ast.Call) else decorator

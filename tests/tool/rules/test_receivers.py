@@ -111,6 +111,24 @@ SCENARIOS = {
             slots: int
             def f(self): return self.slots  #> break member-gone slots
     """,
+    "in a struct or a model, a bare annotation is a field": """
+        == vllm/wire.py
+        import msgspec, pydantic
+        class Message(msgspec.Struct):
+        -    rank: int
+            step: int
+        class Body(pydantic.BaseModel):
+        -    rank: int
+            step: int
+        == plugin/a.py
+        from vllm.wire import Body, Message
+        class MyMessage(Message):
+            rank: int
+        class MyBody(Body):
+            rank: int
+        def f(message: MyMessage, body: MyBody):
+            return message.rank, body.rank
+    """,
     "an update supplies nothing": """
         == plugin/a.py
         from vllm.sched import Scheduler

@@ -6,6 +6,7 @@ import ast
 import bisect
 
 from ...outline import Class, Definition, Function, Variable
+from ...outline.constructor import is_a_record
 from ...outline.syntax import assignments, dotted, strings_in
 from ..analysis import guards
 from ..analysis.comparison import Comparison
@@ -19,7 +20,7 @@ def is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
     first, owner, old = use.found[0], use.owner, comparison.old
     if not (isinstance(first, Variable) and old) or is_upstream(first):
         return False
-    if not (first.method or is_only_declared(first)):
+    if not (first.method or is_only_declared(comparison.new, first)):
         return False
     assert isinstance(owner, Class)
     new = comparison.new
@@ -41,17 +42,20 @@ def _is_always_set(side: Side, cls: Class, name: str) -> bool:
     return any(
         always_sets(side, d.method, name)
         if isinstance(d, Variable) and d.method
-        else not is_only_declared(d)
+        else not is_only_declared(side, d)
         for found in side.definitions(own, name)
         for d in found
     )
 
 
-def is_only_declared(definition: Definition) -> bool:
-    """A bare annotation, in a class that no decorator makes a constructor for."""
+def is_only_declared(side: Side, definition: Definition) -> bool:
+    """A bare annotation, in a class whose constructor is not made from its annotations."""
     if not (isinstance(definition, Variable) and definition.annotation and definition.owner):
         return False
-    return not (definition.value or definition.method or definition.owner.node.decorator_list)
+    cls = definition.owner
+    return not (
+        definition.value or definition.method or cls.node.decorator_list or is_a_record(side, cls)
+    )
 
 
 def always_sets(side: Side, function: Function, name: str) -> bool:

@@ -88,7 +88,7 @@ def _judge(
 ) -> tuple[Severity, str] | None:
     """None where something else may well supply it."""
     new = comparison.new
-    if use.found and not is_only_declared(use.found[0]):
+    if use.found and not is_only_declared(new, use.found[0]):
         return "break", "The plugin sets it only on some paths"
     if heir := _heir_with_it(use, cls, new):
         return ("review", f"It works where this is the plugin's `{heir}`") if had_it else None
