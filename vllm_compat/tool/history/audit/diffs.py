@@ -49,17 +49,6 @@ class FileDiff(NamedTuple):
         hunks = self.hunks or ()
         return {n: text for h in hunks for n, text in zip(h.new_lines, h.added, strict=True)}
 
-    def new_line_of(self, line: int) -> int:
-        """Where an old line stands now, or what has replaced it."""
-        shift = 0
-        for hunk in self.hunks or ():
-            if line < hunk.old_line:
-                break
-            if line in hunk.old_lines:
-                return max(1, hunk.new_line)
-            shift += len(hunk.added) - len(hunk.removed)
-        return line + shift
-
 
 class Diff:
     def __init__(self, repository: Repository, old: str, new: str) -> None:
