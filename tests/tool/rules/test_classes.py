@@ -5,6 +5,15 @@
 
 import pytest
 
+NOW_A_FIELD = """
+        == vllm/k.py
+        class K:
+            def __init__(self):
+                self._n = 1
+        +        self.n = 1
+        -    @property
+        -    def n(self): return self._n
+        def go(k: K): return k.n"""
 SCENARIOS = {
     "abstract methods": """
         == vllm/a.py
@@ -196,30 +205,14 @@ SCENARIOS = {
         def main():
             run(A())
     """,
-    "a property patched over a field": """
-        == vllm/k.py
-        class K:
-            def __init__(self):
-                self._n = 1
-        +        self.n = 1
-        -    @property
-        -    def n(self): return self._n
-        def go(k: K): return k.n
+    "a property patched over a field": f"""{NOW_A_FIELD}
         == plugin/a.py
         from vllm.k import K
         K.n = property(lambda self: 2)  #> break changed-kind `K.n`
         def main():
             K()
     """,
-    "a cached property over a field": """
-        == vllm/k.py
-        class K:
-            def __init__(self):
-                self._n = 1
-        +        self.n = 1
-        -    @property
-        -    def n(self): return self._n
-        def go(k: K): return k.n
+    "a cached property over a field": f"""{NOW_A_FIELD}
         == plugin/a.py
         from functools import cached_property
         from vllm.k import K

@@ -188,7 +188,7 @@ def _implicit(side: Side, receiver: object, cls: Class, name: str) -> Value:
     if name == "__class__" and isinstance(receiver, Instance):
         return (Subclass(cls),)
     if name == "__dataclass_fields__" and is_upstream(cls):
-        return decided(tuple(field for base in side.classes(cls) for field in base.scope.annotated))
+        return decided(side.field_names(cls))
     if name == "__init__" and isinstance(receiver, Super):
         # A dataclass's generated one.
         bases = side.classes(cls)[1:2]

@@ -136,8 +136,7 @@ def _fields(evaluator: Evaluator, node: ast.Call) -> Value:
     cls, *others = _arguments(evaluator, node)[0]
     if others or not (isinstance(cls, Class) and is_upstream(cls)):
         return ANY
-    bases = evaluator.side.classes(cls)
-    return decided(tuple(guards.Field(name) for base in bases for name in base.scope.annotated))
+    return decided(tuple(map(guards.Field, evaluator.side.field_names(cls))))
 
 
 @_handles("importlib.metadata.version")

@@ -73,6 +73,10 @@ def reads(modules: Iterable[Module], name: str) -> Iterator[Mention]:
     return (mention for mention in found if mention.is_read)
 
 
+def upstream_reads(side: Side, name: str, near: str) -> Iterator[Mention]:
+    return reads(upstream_modules(side, name, near), name)
+
+
 def class_of(atom: object) -> Class | None:
     if isinstance(atom, (Instance, Subclass, Super)):
         return atom.cls

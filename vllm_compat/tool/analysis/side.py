@@ -48,8 +48,6 @@ class Side(Tree):
         self.vllm_memo: dict[object, Any] = {}
         self._plugin_memo: dict[object, Any] = {}
         self._classes: dict[Class, tuple[list[Base], list[Class]]] = {}
-        self._imported: dict[Import, list[Definition]] = {}
-        self._found: dict[str, list[Definition] | None] = {}
 
     def start_file(self) -> None:
         """Forget what came from the plugin, so that the next file's reads of it are all noted."""
@@ -154,6 +152,9 @@ class Side(Tree):
             self._classes[cls] = order, classes
         return classes
 
+    def field_names(self, cls: Class) -> tuple[str, ...]:
+        return tuple(name for base in self.classes(cls) for name in base.scope.annotated)
+
     def knows_bases(self, cls: Class) -> bool:
         """False where a base is computed, or its import is broken."""
         return not any(isinstance(base, Variable) for base in self.mro(cls))
@@ -162,7 +163,7 @@ class Side(Tree):
         return any(isinstance(b, Opaque) and b.name.endswith("nn.Module") for b in self.mro(cls))
 
     def builds_on_vllm(self, cls: Class) -> bool:
-        if type(cls.module) is Module:
+        if is_upstream(cls):
             return True
         memo, key = self._plugin_memo, ("builds on vLLM", cls)
         if key not in memo:
@@ -242,12 +243,14 @@ class Side(Tree):
 
     def find(self, name: str) -> list[Definition] | None:
         """A dotted name of vLLM; None where the source cannot say."""
-        if name not in self._found:
+        memo, key = self.vllm_memo, ("found", name)
+        if key not in memo:
             try:
-                self._found[name] = self.lookup(name)
+                memo[key] = self.lookup(name)
             except Unknowable:
-                self._found[name] = None
-        return self._found[name]
+                memo[key] = None
+        found: list[Definition] | None = memo[key]
+        return found
 
     def counterpart(
         self, definition: Module | Class | Function
@@ -274,9 +277,11 @@ class Side(Tree):
         """Most files import the same few names."""
         if via or not self.is_compared(imported.module):
             return super()._import(imported, via)
-        if imported not in self._imported:
-            self._imported[imported] = super()._import(imported, via)
-        return self._imported[imported]
+        memo, key = self.vllm_memo, ("imported", imported)
+        if key not in memo:
+            memo[key] = super()._import(imported, via)
+        found: list[Definition] = memo[key]
+        return found
 
     def _load(self, name: str) -> Module | Opaque | None:
         top = name.partition(".")[0]

@@ -2,42 +2,20 @@
 
 from __future__ import annotations
 
-import ast
 import difflib
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...outline import Module
-from ...outline.scope import imports
 from ...outline.skeleton import decode
-from ...outline.syntax import dotted, statements
 from ..findings import SEVERITIES, Finding, Outcome, Severity, Site, Span
 from ..sources.snapshot import Snapshot
+from .adapter_hints import adapter_for
 
 if TYPE_CHECKING:
     from ..history.commits import Commit
-
-# Which adapter covers a symbol.
-_ADAPTERS = {
-    "scheduler": r"Scheduler\.(schedule|_make_cached_request_data)\b|KVConnectorBlockState"
-    r"|take_(partial_tail|boundary_state)_offloads|SchedulerOutput\.(partial_tail_offloads"
-    r"|kv_connector_block_state|has_sync_kv_loads|ec_manager_metadata|num_common_prefix_blocks"
-    r"|scheduled_encoder_input_stats)",
-    "rope": r"ModelConfig\.(uses_xdrope|mrope_num_dims)|\.(draft_)?uses_xdrope_dim"
-    r"|\.xdrope_positions\b"
-    r"|RopeState\b(?!\.init)|NewRequestData\.from_request",
-    "offload": r"kv_offload\..*(Spec|Region)\.(num_(blocks|chunks)|kv_bytes_per_block"
-    r"|create_next_|create_worker)",
-    "encoder": r"EncoderCudaGraphManager\._(capture|run)_budget_graph",
-    "dcp": r"prepare_dcp_local_seq_lens",
-    "prefix_cache": r"\.cache_blocks\b|replay_boundar",
-    "moe": r"\.FusedMoE(Factory)?$",
-}
 
 
 class Change(NamedTuple):
@@ -97,11 +75,7 @@ class Report(Findings):
     accepted: int = 0
 
     def adapter(self, finding: Finding) -> str | None:
-        found = (name for name, pattern in _ADAPTERS.items() if re.search(pattern, finding.symbol))
-        name = next(found, None)
-        if name is None or _is_adapted(finding, f"vllm_compat.adapters.{name}"):
-            return None
-        return f"vllm_compat.adapters.{name}"
+        return adapter_for(finding)
 
     @property
     def heading(self) -> str:
@@ -128,31 +102,6 @@ class Report(Findings):
         old, new = _lines(self.old, before), _lines(self.new, after)
         old_name, new_name = (f"{path}:{first}" for path, first, _ in finding.bodies)
         return "\n".join(difflib.unified_diff(old, new, old_name, new_name, n=2, lineterm=""))
-
-
-def _is_adapted(finding: Finding, adapter: str) -> bool:
-    """Whether the function at that site, or its class by a base, uses the adapter already."""
-    source = Path(finding.path).read_bytes()
-    if b"vllm_compat" not in source:
-        return False
-    module = Module("", finding.path, source)
-    around = [f for f in module.functions if f.line <= finding.line <= f.last_line]
-    code: list[ast.AST] = [function.node for function in around]
-    code += [base for f in around if f.owner for base in f.owner.node.bases]
-    code = code or [
-        node for node in module.skeleton.node.body if node.lineno == finding.statement_line
-    ]
-    meanings = {
-        name: ".".join(filter(None, imported))
-        for node in statements([*module.skeleton.node.body, *code])
-        if isinstance(node, (ast.Import, ast.ImportFrom))
-        for name, imported in imports(node, module)
-    }
-    used = (dotted(n) for part in code for n in ast.walk(part) if isinstance(n, ast.expr))
-    names = (name.partition(".") for name in used if name)
-    return any(
-        f"{meanings.get(first)}.{rest}".startswith(f"{adapter}.") for first, _, rest in names
-    )
 
 
 def _lines(snapshot: Snapshot, span: Span) -> list[str]:

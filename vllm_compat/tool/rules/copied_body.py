@@ -165,5 +165,5 @@ def _is_made_alike(found: Replacement, local: str, own: set[str]) -> bool:
 
 
 def _is_read_elsewhere(side: Side, found: Replacement, name: str) -> bool:
-    modules = search.upstream_modules(side, name, found.new.module.path)
-    return any(read.function is not found.new for read in search.reads(modules, name))
+    reads = search.upstream_reads(side, name, found.new.module.path)
+    return any(read.function is not found.new for read in reads)

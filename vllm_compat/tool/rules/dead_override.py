@@ -40,7 +40,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
         is_an_override = caller and old.upstream_attribute(caller, name)
         if not is_an_override and search.may_be(new, read.receiver(new), cls) is not False:
             return
-    for read in search.reads(search.upstream_modules(new, name, was[0].module.path), name):
+    for read in search.upstream_reads(new, name, was[0].module.path):
         lands = search.may_be(new, read.receiver(new), cls)
         if lands:
             return

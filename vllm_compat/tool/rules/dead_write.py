@@ -50,9 +50,9 @@ def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
             continue
         near = was[0].module.path if isinstance(was[0], Named) else ""
         if (
-            _is_read(old, search.reads(search.upstream_modules(old, name, near), name), cls)
+            _is_read(old, search.upstream_reads(old, name, near), cls)
             and not _is_read(new, search.reads(new.plugin.containing(name), name), cls)
-            and not _is_read(new, search.reads(search.upstream_modules(new, name, near), name), cls)
+            and not _is_read(new, search.upstream_reads(new, name, near), cls)
         ):
             symbol, label = member_names(was, upstream_home(new, cls), name)
             detail, hint = (
@@ -81,9 +81,9 @@ def _no_longer_read(
     if not isinstance(then, Class) or not comparison.ran_before(use):
         return
     # The text can take code for prose, so the syntax has the last word.
-    if any(search.reads(search.upstream_modules(new, name, near), name)):
+    if any(search.upstream_reads(new, name, near)):
         return
-    reads = search.reads(search.upstream_modules(old, name, near), name)
+    reads = search.upstream_reads(old, name, near)
     if any(search.may_be(old, read.receiver(old), then) for read in reads):
         change = f"vLLM no longer reads `{short_name(kept)}`"
         yield comparison.finding(
@@ -147,10 +147,10 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         yield comparison.finding(use, "review", symbol, f"`{label}` is gone", detail, hint)
         return
     near = was[0].module.path if isinstance(was[0], Named) else ""
-    if not _is_read(old, search.reads(search.upstream_modules(old, name, near), name), then):
+    if not _is_read(old, search.upstream_reads(old, name, near), then):
         return
     probe = None
-    for read in search.reads(search.upstream_modules(new, name, near), name):
+    for read in search.upstream_reads(new, name, near):
         if search.may_be(new, read.receiver(new), cls):
             if isinstance(read.node, ast.Attribute):
                 return
