@@ -4,7 +4,6 @@ import gzip
 import os
 import sys
 import tarfile
-import tempfile
 import zipfile
 
 import pytest
@@ -154,9 +153,7 @@ def test_a_cache_that_cannot_be_written(cli, tmp_path, monkeypatch, request):
         assert (status, "VLLM_COMPAT_CACHE" in err) == (2, True), err
 
 
-@pytest.mark.parametrize(
-    ("args", "place"), [(PRUNE, "plugin/a.py"), (("check",), tempfile.gettempdir())]
-)
+@pytest.mark.parametrize(("args", "place"), [(PRUNE, "plugin/a.py"), (("check",), "cache/results")])
 def test_a_full_disk(tmp_path, args, place):
     padded = SOURCE + "#" * 9000
     write(tmp_path, {"plugin/a.py": padded, "new/vllm/b.py": padded})

@@ -6,7 +6,7 @@ import ast
 import bisect
 import re
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
@@ -81,7 +81,7 @@ class Function(Named):
         super().__init__(stub.name, stub.lineno, module, owner)
         # As the skeleton has it.
         self.stub = stub
-        self.decorators = {last_name(decorator) for decorator in stub.decorator_list}
+        self.decorators = _names(*map(last_name, stub.decorator_list))
 
     @cached_property
     def header(self) -> Header:
@@ -179,6 +179,12 @@ class Function(Named):
             for name in names:
                 found.setdefault(name, []).append(statement)
         return found
+
+
+@cache
+def _names(*names: str) -> frozenset[str]:
+    """Thousands of functions share a few of these."""
+    return frozenset(names)
 
 
 def _attributes_set_by(statement: ast.stmt, receiver: str) -> list[tuple[str, ast.expr | None]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import cached_property
 
 from .definitions import Binding, Function, Variable
@@ -17,6 +17,7 @@ from .syntax import last_name, strings_in
 class Module:
     # For a script, the modules in its folder, which it imports as if they were top-level ones.
     neighbours: Container[str] = ()
+    _is_lean = False
 
     def __init__(self, name: str, path: str, source: bytes) -> None:
         self.name = name
@@ -30,10 +31,23 @@ class Module:
     def __repr__(self) -> str:
         return f"<Module {self.name}>"
 
+    @cached_property
+    def source(self) -> bytes:
+        return self._read_again()
+
     @property
     def text(self) -> str:
         """Kept only with the skeleton: a search passes over far more files than it parses."""
         return self.skeleton.text if self.is_outlined else decode(self.source, self.path)
+
+    def parse_bodies(self) -> None:
+        """Raises unless the whole file is valid."""
+        nodes = self.skeleton.complete_all()
+        for function in self.functions:
+            if function.line in nodes and "node" not in vars(function):
+                function.node = nodes[function.line]
+                function.node.decorator_list = function.stub.decorator_list
+                self.parsed.append(function)
 
     def forget_bodies(self) -> None:
         """Free its functions' syntax trees, which are parsed again if they are needed again."""
@@ -41,6 +55,16 @@ class Module:
             cached = vars(self.parsed.pop())
             for derived in ("node", "binders", "words", "header"):
                 cached.pop(derived, None)
+
+    def shed(self, read_again: Callable[[], bytes]) -> None:
+        """Free its source, and the imports and docstrings that its scope has no more use for."""
+        self._read_again = read_again
+        cached = vars(self)
+        cached.pop("source", None)
+        if "scope" in cached and not self._is_lean:
+            self._is_lean = True
+            for body in (self.skeleton.node.body, *(cls.node.body for cls in self.scope.classes)):
+                body[:] = [node for node in body if not _is_spent(node)]
 
     @property
     def is_outlined(self) -> bool:
@@ -129,3 +153,11 @@ class Module:
         parts = self.name.split(".")
         parts = parts[: max(0, len(parts) - level + self.is_package)]
         return ".".join([*parts, name] if name else parts)
+
+
+def _is_spent(node: ast.stmt) -> bool:
+    if type(node) is ast.Expr:
+        return type(node.value) is ast.Constant
+    if type(node) is ast.If:
+        return not node.orelse and last_name(node.test) == "TYPE_CHECKING"
+    return type(node) is ast.ImportFrom or type(node) is ast.Import

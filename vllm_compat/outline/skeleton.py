@@ -18,6 +18,7 @@ from importlib.util import decode_source
 from typing import NamedTuple, cast
 
 from .._errors import CompatError
+from .syntax import statements
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 # For isinstance, which takes several times as long with a union.
@@ -110,6 +111,19 @@ class Skeleton:
         assert isinstance(whole, FUNCTION_NODES)
         whole.decorator_list = stub.decorator_list
         return whole
+
+    def complete_all(self) -> dict[int, FunctionNode]:
+        """Each function that was left out, by its line. One parse is quicker than one for each."""
+        if not self._functions:
+            return {}
+        found, blocks = {}, [parse(self.text, self.path).body]
+        for block in blocks:
+            for node in statements(block, in_functions=False):
+                if isinstance(node, ast.ClassDef):
+                    blocks.append(node.body)
+                elif isinstance(node, FUNCTION_NODES) and node.lineno in self._functions:
+                    found[node.lineno] = node
+        return found
 
     def shrink(self, stub: FunctionNode) -> None:
         """Let stubs share the parts that are the same in all, which are most of their memory."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 _Assignment = tuple[ast.expr, ast.expr | None]
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _SIMPLE = {ast.Assign, ast.Expr, ast.Return, ast.AnnAssign, ast.AugAssign, ast.Assert, ast.ClassDef}
+_SIMPLE_OR_FUNCTION = {*_SIMPLE, ast.FunctionDef, ast.AsyncFunctionDef}
 
 
 def last_name(node: ast.expr) -> str:
@@ -39,17 +40,17 @@ def strings_in(node: ast.AST) -> list[str]:
     return [value for value in constants if isinstance(value, str)]
 
 
-def statements(body: Iterable[ast.AST]) -> list[ast.stmt]:
+def statements(body: Iterable[ast.AST], *, in_functions: bool = True) -> list[ast.stmt]:
     """Each statement in order, at any depth, less those inside a class."""
     found: list[ast.stmt] = []
     for node in body:
         if isinstance(node, ast.stmt):
             found.append(node)
-        if type(node) not in _SIMPLE:
+        if type(node) not in (_SIMPLE if in_functions else _SIMPLE_OR_FUNCTION):
             fields = vars(node)
             for block in _BLOCKS:
                 if fields.get(block):
-                    found += statements(fields[block])
+                    found += statements(fields[block], in_functions=in_functions)
     return found
 
 

@@ -44,16 +44,21 @@ def _check_afresh(
     from .analysis.plugin import Plugin
     from .engine import Engine
 
+    own = Plugin(plugin.files)
+
     def compare() -> dict[str, list[str]]:
         known = results.names_left
         return known if known is not None else names_left(old, new) if old else {}
 
     with progress("Reading vLLM"):
-        if workers.count_for({file.path: len(file.source) for file in stale}) > 1:
+        if old and workers.count_for({file.path: len(file.source) for file in stale}) > 1:
             # Before the fork, so that the workers share it.
-            results.names_left = workers.while_running(new.prepare_to_search, compare)
+            results.names_left, old.sketches = workers.while_running(
+                lambda: (new.prepare_to_search(), own.sketch),
+                lambda: (compare(), old.prepare_to_search()),
+            )
         else:
             results.names_left = compare()
     with progress("Checking"):
-        engine = Engine(old, new, Plugin(plugin.files), results.names_left, {})
+        engine = Engine(old, new, own, results.names_left, {})
         return list(engine.check_all([file.path for file in stale]))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .._errors import CompatError
 from ..outline import Module
 from .analysis.comparison import Comparison
+from .analysis.memory import free_memory
 from .analysis.plugin import Plugin
 from .analysis.reachability import is_guarded_off
 from .analysis.side import SharedModules, Side
@@ -48,9 +49,8 @@ class Engine:
         findings: list[Finding] = []
         problem = ""
         try:
-            # Parses every body, also those that no vLLM reaches: the file must be valid whole.
-            for function in module.functions if lines is None else ():
-                _ = function.node
+            if lines is None:
+                module.parse_bodies()
             findings = self._findings(module, lines)
         except CompatError as error:
             problem = str(error) if path in str(error) else f"{path} was not checked. {error}"
@@ -71,9 +71,7 @@ class Engine:
         searches = self._new.snapshot.searches
         known = len(searches)
         results = [self.check(path) for path in paths]
-        for side in filter(None, (self._old, self._new)):
-            side.forget_bodies()
-        self._plugin.forget_outlines()
+        free_memory(*filter(None, (self._old, self._new)))
         return Batch(results, dict(list(searches.items())[known:]))
 
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:

@@ -9,7 +9,7 @@ from ...outline import Class, Definition, Opaque, Variable
 from ...outline.definitions import Named
 from ...outline.scope import imports
 from ...outline.skeleton import SourceError, parse
-from ...outline.syntax import last_name
+from ...outline.syntax import dotted, last_name
 from ...outline.tree import Unknowable
 from .side import Side, is_upstream
 from .values import ANY, Instance, Items, Row, Subclass, Table, Value, union
@@ -55,6 +55,19 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
         return union(_read(side, part, at, depth) for part in (node.left, node.right))
     if isinstance(node, ast.Subscript):
         return _generic(side, node, at, depth)
+    # Most annotations in a module are the same few names.
+    name = dotted(node)
+    first, scope = (name or "").partition(".")[0], at.module.scope
+    if not (first in scope or first in scope.declared or hasattr(builtins, first)):
+        return _named(side, node, at, depth)
+    memo, key = side.memo(at), ("annotation", at.module, name, depth)
+    if key not in memo:
+        memo[key] = _named(side, node, at, depth)
+    value: Value = memo[key]
+    return value
+
+
+def _named(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
     try:
         found = side.evaluate(node, at, annotation=True)
         if isinstance(node, ast.Name) and found == [Opaque(node.id)]:

@@ -31,8 +31,19 @@ def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
 
 
 def _names_left_in(before: bytes, after: bytes) -> list[str]:
-    lost = () if before == after else words_in(before) - words_in(after)
-    return [w.decode() for w in lost if b"_" in w.strip(b"_") and _may_be_a_member(w, before)]
+    # Most lines are in both, and there are far fewer of them than of words.
+    lines = () if before == after else set(before.split(b"\n")).difference(after.split(b"\n"))
+    names = (word for word in words_in(b" ".join(lines)) if b"_" in word.strip(b"_"))
+    return [n.decode() for n in names if not _has(after, n) and _may_be_a_member(n, before)]
+
+
+def _has(source: bytes, word: bytes) -> bool:
+    end = 0
+    while (start := stringzilla.find(source, word, end)) >= 0:
+        end = start + len(word)
+        if source[max(start - 1, 0) : end + 1].translate(_ONLY_WORDS).strip() == word:
+            return True
+    return False
 
 
 def words_in(source: bytes) -> set[bytes]:

@@ -29,7 +29,7 @@ class _Lambda(Function):
         stub.args, stub.body = node.args, [ast.copy_location(ast.Return(node.body), node)]
         super().__init__(ast.copy_location(stub, node), module, None)
         self.node, self.header = stub, Header(node.args, None)
-        self.decorators.add(WRAPPER)
+        self.decorators = frozenset((WRAPPER,))
 
     @property
     def source(self) -> str:

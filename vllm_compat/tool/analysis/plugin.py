@@ -7,14 +7,13 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-import stringzilla
-
 from ...outline import Class, Function, Module
 from ...outline.skeleton import FunctionNode
 from ..sources.plugin_files import PluginFile
+from ..sources.sketch import Sketch
 
 _GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
-_MAX_OUTLINED_BYTES = 3_000_000
+_MAX_OUTLINED_BYTES = 2_000_000
 _BASES = re.compile(rb"class [^\s(:]+ *(?:\[.*\])?\(((?:#.*|[^:#])*)")
 _ALIAS = re.compile(rb" as (\w+)")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
@@ -93,8 +92,12 @@ class Plugin:
         return by_base
 
     def _search(self, word: str) -> list[PluginModule]:
-        needle = word.encode()
-        return [m for m in self.by_path.values() if stringzilla.contains(m.source, needle)]
+        by_path = self.by_path
+        return [by_path[p] for p in self.sketch.containing(word, lambda p: by_path[p].source)]
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        return Sketch((path, module.source) for path, module in self.by_path.items())
 
     @cached_property
     def with_guards(self) -> set[PluginModule]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
@@ -23,9 +24,12 @@ _BUILT = re.compile(
 )
 _Answer = TypeVar("_Answer")
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
-_MAX_PARSED_CHARACTERS = 700_000
-# By path and content.
+_MAX_PARSED_CHARACTERS = 200_000
 SharedModules = dict[tuple[str, bytes], Module]
+
+
+def shared_key(module: Module) -> tuple[str, bytes]:
+    return module.path, hashlib.sha256(module.source).digest()
 
 
 def is_upstream(definition: object) -> bool:
@@ -85,6 +89,11 @@ class Side(Tree):
         plugin.names_read |= names
         plugin.words_searched |= words
         return cast(_Answer, answer)
+
+    def shed(self) -> None:
+        for module in self._modules.values():
+            if type(module) is Module and vars(module).get("source"):
+                module.shed(functools.partial(self.snapshot.read, module.path))
 
     def forget_bodies(self) -> None:
         """Only once there are many: neighbouring files ask for the same ones again."""
@@ -293,4 +302,4 @@ class Side(Tree):
 
     def _read(self, name: str, path: str) -> Module:
         module = super()._read(name, path)
-        return self._shared.setdefault((path, module.source), module)
+        return self._shared.setdefault(shared_key(module), module)

@@ -12,7 +12,7 @@ from ...outline import Module
 from ...outline.skeleton import SourceError
 from ..analysis.lost_names import names_left
 from ..analysis.plugin import Plugin
-from ..analysis.side import SharedModules
+from ..analysis.side import SharedModules, shared_key
 from ..engine import Engine
 from ..findings import Finding
 from ..report.progress import progress
@@ -197,7 +197,8 @@ class Causes:
     def _module(self, name: str, path: str, state: int) -> Module:
         snapshot = self._history.state(state)
         source = snapshot.read(path) if path in snapshot.blobs else b""
-        return self._shared.setdefault((path, source), Module(name, path, source))
+        module = Module(name, path, source)
+        return self._shared.setdefault(shared_key(module), module)
 
     def _spread(
         self, work: Callable[[_Item], Iterator[Caused]], items: Sequence[_Item]

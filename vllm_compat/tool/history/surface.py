@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..._errors import CompatError
 from ...outline import Function, Module
+from ..analysis.memory import free_memory
 from ..analysis.plugin import Plugin
 from ..analysis.side import Side
 from ..analysis.uses import ImportUse, MemberUse
@@ -37,7 +38,7 @@ class Surface:
                 # `check` has reported each file that cannot be read.
                 with contextlib.suppress(CompatError, RecursionError):
                     part._add(side, path, places[path])
-            side.forget_bodies()
+            free_memory(side)
             part.files = side.paths_read()
             return part
 

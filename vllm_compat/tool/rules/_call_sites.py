@@ -7,6 +7,8 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 
+import stringzilla
+
 from ...outline import Class, Function, Module, Signature
 from ...outline.skeleton import BRACKETS, SourceError, parse
 from ...outline.syntax import dotted, last_name
@@ -38,25 +40,33 @@ def calls_named(
     # A Triton kernel is launched as `kernel[grid](...)`.
     opens = "[" if isinstance(target, Function) and "jit" in target.decorators else "("
     is_a_method = isinstance(target, Function) and target.owner is not None
+    for module in upstream_modules(side, "." * is_a_method + name + opens, target.module.path):
+        twin = unless_in and unless_in.module(module.name)
+        key = ("calls", module, twin, name, opens, is_a_method)
+        if key not in side.vllm_memo:
+            side.vllm_memo[key] = list(_calls_in(module, twin, name, opens, is_a_method))
+        for line, arguments in side.vllm_memo[key]:
+            for mention in mentions(module, name, [line]) if is_wanted(arguments) else ():
+                if mention.node is getattr(mention.parent, "value" if opens == "[" else "func", 0):
+                    yield mention, arguments
+
+
+def _calls_in(
+    module: Module, twin: object, name: str, opens: str, is_a_method: bool
+) -> Iterator[tuple[int, Arguments]]:
     is_bare = rf"(?<!\w{name})(?<!def {name})(?<!class {name})"
     before = rf"(?<=\.{name})" if is_a_method else is_bare
-    called = re.compile(rf"{name}{before}(?=\{opens})")
-    for module in upstream_modules(side, "." * is_a_method + name + opens, target.module.path):
-        text, twin = module.text, unless_in and unless_in.module(module.name)
-        for match in called.finditer(text):
-            grid = BRACKETS.match(text, match.end()) if opens == "[" else None
-            brackets = BRACKETS.match(text, (grid or match).end())
-            if brackets is None or (
-                isinstance(twin, Module)
-                and text[match.start() : brackets.end()].encode() in twin.source
-            ):
-                continue
-            arguments = _arguments_in(brackets[0])
-            if arguments and is_wanted(arguments):
-                line = text.count("\n", 0, match.start()) + 1
-                for mention in mentions(module, name, [line]):
-                    if mention.node is getattr(mention.parent, "value" if grid else "func", None):
-                        yield mention, arguments
+    text = module.text
+    for match in re.finditer(rf"{name}{before}(?=\{opens})", text):
+        grid = BRACKETS.match(text, match.end()) if opens == "[" else None
+        brackets = BRACKETS.match(text, (grid or match).end())
+        if brackets is None or (
+            isinstance(twin, Module)
+            and stringzilla.contains(twin.source, text[match.start() : brackets.end()].encode())
+        ):
+            continue
+        if arguments := _arguments_in(brackets[0]):
+            yield text.count("\n", 0, match.start()) + 1, arguments
 
 
 def passed_indirectly(

@@ -11,6 +11,7 @@ from ...outline.syntax import assignments, dotted, strings_in
 from ..analysis import guards
 from ..analysis.comparison import Comparison
 from ..analysis.frames import LazyFrame
+from ..analysis.mentions import lines_at
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 
@@ -59,9 +60,10 @@ def is_only_declared(side: Side, definition: Definition) -> bool:
 
 
 def always_sets(side: Side, function: Function, name: str) -> bool:
-    source, lines, position = function.source, list[int](), -1
-    while (position := source.find(name, position + 1)) >= 0:
-        lines.append(function.line + source.count("\n", 0, position))
+    source, positions = function.source, [-1]
+    while (position := source.find(name, positions[-1] + 1)) >= 0:
+        positions.append(position)
+    lines = [function.line + line - 1 for line in lines_at(source, positions[1:])]
 
     def sets(body: list[ast.stmt]) -> bool:
         around = (bisect.bisect(body, line, key=lambda node: node.lineno) for line in lines)

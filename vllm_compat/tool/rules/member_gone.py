@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterator
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.frames import LazyFrame
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..analysis.values import Instance, Subclass
@@ -74,6 +76,8 @@ def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]
             return was
         if isinstance(twin, Class) and not is_upstream(twin) and twin in twin.module.scope.classes:
             return []
+        if _receiver_was(twin, use, old, comparison.module):
+            return []
     owner = comparison.old_owner(use)
     if old is None or owner is None or isinstance(owner, Function):
         return []
@@ -81,6 +85,16 @@ def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]
         return old.global_named(owner, use.name) or []
     before = comparison.before(use)
     return old.upstream_attribute(owner, use.name) or (before.found if before else [])
+
+
+def _receiver_was(twin: Module | Class, use: MemberUse, old: Side, module: Module) -> bool:
+    function = use.setting.function
+    # A nested function's variables are known only to a walk.
+    if not (isinstance(use.node, ast.Attribute) and function in module.functions):
+        return False
+    receiver = LazyFrame(old, module, function).value(use.node.value)
+    owners = {search.class_of(atom) or atom for atom in receiver}
+    return is_upstream(twin) and set(filter(is_upstream, owners)) == {twin}
 
 
 def _judge(
@@ -124,7 +138,7 @@ def _heir_with_it(use: MemberUse, cls: Class, side: Side) -> str | None:
 def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) -> str:
     new, name = comparison.new, use.name
     foreign = {base.name for base in new.mro(cls) if isinstance(base, Opaque)}
-    was = comparison.old_owner(use) if had_it else None
+    was = comparison.old_owner(use) if had_it and foreign else None
     if comparison.old and isinstance(was, Class):
         foreign -= {base.name for base in comparison.old.mro(was) if isinstance(base, Opaque)}
     if foreign and may_inherit(new, cls, name, surely=False):

@@ -24,7 +24,7 @@ class DirectorySnapshot(Snapshot):
     def read(self, path: str) -> bytes:
         refuse_if_huge(self._stats[path][0], path)
         try:
-            with open(os.path.join(self._root, path), "rb", buffering=0) as file:
+            with open(f"{self._root}/{path}", "rb", buffering=0) as file:
                 return file.readall()
         except OSError as error:
             raise CompatError(f"Cannot read {error.filename}: {error.strerror}.") from error

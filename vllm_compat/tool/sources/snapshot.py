@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 
 from ..._build import Build
 from ..._errors import CompatError, VersionError
 from ..._installed import build_in_version_file
 from ...testing.config import MAX_FILE_BYTES
-from .corpus import Corpus
+from .sketch import Sketch
 
 COMPILED_SUFFIXES = (".so", ".pyd")
 
@@ -27,7 +27,7 @@ class Snapshot(ABC):
         self.paths = sorted(paths)
         # The answers of `containing`, which a cache may bring from an earlier run.
         self.searches: dict[str, list[str]] = {}
-        self._corpora: dict[bool, Corpus] = {}
+        self.sketches: dict[bool, Sketch] = {}
         self._require_vllm()
 
     def _require_vllm(self) -> None:
@@ -69,25 +69,32 @@ class Snapshot(ABC):
         key = f"={word}"
         if key not in self.searches:
             whole = re.compile(rf"{word}(?<!\w{word})\b".encode())
-            paths = (p for tier in (False, True) for p in self._search(word, tier))
+            paths = (p for tier in (False, True) for p in self._search_once(word, tier))
             found = (path for path in paths if whole.search(self.read(path)))
             self.searches[key] = list(itertools.islice(found, 1))
         return bool(self.searches[key])
 
-    def prepare_to_search(self) -> None:
-        for in_models in (False, True):
-            self._corpus(in_models)
+    def _search_once(self, word: str, in_models: bool) -> Iterator[str]:
+        """A search that runs to its end also answers `containing`, which is asked next."""
+        found = []
+        for path in self._search(word, in_models):
+            found.append(path)
+            yield path
+        self.searches[f"{in_models:d}{word}"] = sorted(found)
 
-    def _search(self, word: str, in_models: bool) -> Iterable[str]:
-        return self._corpus(in_models).containing(word)
+    def prepare_to_search(self) -> dict[bool, Sketch]:
+        return {in_models: self._sketch(in_models) for in_models in (False, True)}
 
-    def _corpus(self, in_models: bool) -> Corpus:
-        if in_models not in self._corpora:
+    def _sketch(self, in_models: bool) -> Sketch:
+        if in_models not in self.sketches:
             # Backwards, since most is found in vllm/v1.
             sources = (path for path in reversed(self.paths) if path.endswith(".py"))
             paths = (path for path in sources if is_a_model(path) == in_models)
-            self._corpora[in_models] = Corpus((path, self.read(path)) for path in paths)
-        return self._corpora[in_models]
+            self.sketches[in_models] = Sketch((path, self.read(path)) for path in paths)
+        return self.sketches[in_models]
+
+    def _search(self, word: str, in_models: bool) -> Iterable[str]:
+        return self._sketch(in_models).containing(word, self.read)
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
