@@ -65,6 +65,12 @@ def dataclass_decorator(tree: Tree, cls: Class) -> ast.expr | None:
     return None
 
 
+def dataclass_option(tree: Tree, cls: Class, name: str) -> object:
+    """The constant that it gives for `frozen`, say."""
+    is_given = any(_option(decorator, name) is not None for decorator in cls.node.decorator_list)
+    return _option(dataclass_decorator(tree, cls), name) if is_given else None
+
+
 def _transforms(decorator: Function) -> bool:
     overloads = (f for f in decorator.module.scope.functions if f.name == decorator.name)
     return any("dataclass_transform" in overload.decorators for overload in overloads)

@@ -26,7 +26,7 @@ SCENARIOS = {
         a.Spec.brand_new = print
         class Mine(a.Spec):
             def hook(self): ...  #> silent dead-override Nothing calls this override
-            def shared(self): ...
+            def shared(self): ...  #> review dead-override no longer calls
         class Manager:
             def shared(self, layer):
                 layer.shared()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.syntax import dotted
-from . import guards, lost_names, patches
+from . import conventions, guards, lost_names, patches
 from .meanings import attribute_value, class_attribute_value, value_of
 from .side import Side, is_upstream
 from .uses import Access, MemberUse
@@ -52,6 +52,10 @@ def read(
         known := evaluator.env.get(dotted(node) or "")
     ):
         return known
+    if receiver is ANY and type(inner) is ast.Name and inner.id == "self":
+        receiver = lost_names.among_imports(evaluator.side, evaluator.module, node.attr)
+    if receiver is ANY and node.attr in conventions.CLASSES:
+        return conventions.likely_meant_by(evaluator.side, node.attr, evaluator.module)
     if receiver is ANY and node.attr not in evaluator.side.names_left:
         return ANY
     if len(receiver) == 1 and type(foreign := receiver[0]) is Opaque:
@@ -199,10 +203,13 @@ def _implicit(side: Side, receiver: object, cls: Class, name: str) -> Value:
 def _other_value(atom: object, name: str) -> Value:
     if isinstance(atom, Opaque):
         return (Opaque(f"{atom.name}.{name}"),)
+    if name == "__code__" and is_upstream(function := getattr(atom, "function", atom)):
+        # Stands for its parameters' names, which is what a guard asks of `co_varnames`.
+        return decided(tuple(function.signature.names)) if isinstance(function, Function) else ANY
     if isinstance(atom, Const):
         if atom.value is None:
             return ()
-        if name in {"parameters", "args"} and isinstance(atom.value, tuple):
+        if name in {"parameters", "args", "co_varnames"} and isinstance(atom.value, tuple):
             return (atom,)
         return guards.constant_attribute(atom, name) or (BuiltinMethod(atom, name),)
     if isinstance(atom, (Items, Table)):

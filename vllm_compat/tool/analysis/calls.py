@@ -6,10 +6,10 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...outline import Class, Definition, Function, Opaque, Signature
+from ...outline import Class, Function, Opaque, Signature
 from ...outline.syntax import last_name
 from ...outline.tree import Unknowable
-from . import attributes, guards, iteration, known_calls
+from . import attributes, forwarding, generics, guards, iteration, known_calls
 from .binding import Arguments, bind
 from .meanings import attribute_value, result_of
 from .side import Side, is_upstream
@@ -79,6 +79,8 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
         for arg in node.args:
             if type(arg) is ast.Name and arg.id in evaluator.env:
                 change_table(evaluator, arg, evaluator.env[arg.id], None, None)
+    if wanted and type(only) is Function and (made := generics.result(evaluator, node, only)):
+        return made
     given = [*args, None] if is_helper and not node.keywords else args
     return union([_result(evaluator.side, atom, given) for atom in callee]) if wanted else ANY
 
@@ -178,7 +180,7 @@ def report(evaluator: Evaluator, node: ast.Call, callee: Value, arguments: Argum
 
 def target_of(side: Side, atom: object) -> Target | None:
     if isinstance(atom, Method):
-        function = _forwarded_to(side, atom.receiver, atom.function) or atom.function
+        function = forwarding.forwarded_to(side, atom.receiver, atom.function) or atom.function
         return Target(function, function.signature.bound(), atom.receiver)
     if isinstance(atom, Function):
         return Target(atom, atom.signature)
@@ -197,26 +199,14 @@ def _constructor(side: Side, cls: Class) -> Target | None:
         is_own = any(not is_upstream(init) for init in written)
         try:
             signature = None if is_own or not side.builds_on_vllm(cls) else side.signature(cls)
+            through = forwarding.keywords_handed_on(side, cls, written[0]) if is_own else None
         except Unknowable:
-            signature = None
-        memo[key] = signature and Target(cls, signature, cls)
-        if written and (init := _forwarded_to(side, cls, written[0])):
+            signature = through = None
+        memo[key] = Target(*through, cls) if through else signature and Target(cls, signature, cls)
+        if written and (init := forwarding.forwarded_to(side, cls, written[0])):
             memo[key] = Target(init, init.signature.bound(), cls)
     target: Target | None = memo[key]
     return target
-
-
-def _forwarded_to(side: Side, cls: Class, init: Definition) -> Function | None:
-    """The constructor of vLLM's to which `init` hands all of its arguments, untouched."""
-    if not (isinstance(init, Function) and init.name == "__init__" and init.owner):
-        return None
-    classes, source = side.classes(cls), init.source
-    is_plain = "(self, *args, **kwargs)" in source and source.count("args") == 4
-    if not (is_plain and "super().__init__(*args, **kwargs)" in source and init.owner in classes):
-        return None
-    found = side.attribute(cls, "__init__", classes.index(init.owner) + 1) or []
-    following = next((d for d in found if isinstance(d, Function) and is_upstream(d)), None)
-    return following and (_forwarded_to(side, cls, following) or following)
 
 
 def _call_method(side: Side, cls: Class) -> Method | None:

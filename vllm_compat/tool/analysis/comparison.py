@@ -17,6 +17,11 @@ from .walk import Walk
 _Use = TypeVar("_Use", bound=Use)
 
 
+def _place(use: Use) -> tuple[ast.AST, type, object]:
+    """One `getattr` in a loop uses several members."""
+    return use.node, type(use), use.name if isinstance(use, MemberUse) else None
+
+
 class Comparison:
     """The old side is walked only where a rule asks, which is where the new side has a fault."""
 
@@ -33,7 +38,7 @@ class Comparison:
         self.new = new
         self.module = module
         self.record = Walk(new, module, only).run_at(lines)
-        self._old_uses: dict[tuple[ast.AST, type], Use] = {}
+        self._old_uses: dict[tuple[ast.AST, type, object], Use] = {}
         self._indexed = 0
 
     def against(self, old: Side) -> Comparison:
@@ -52,9 +57,9 @@ class Comparison:
         if self._old_walk is None:
             return None
         uses = self._old_walk.run(use.line if use.setting.function else 0).uses
-        self._old_uses.update({(old.node, type(old)): old for old in uses[self._indexed :]})
+        self._old_uses.update({_place(old): old for old in uses[self._indexed :]})
         self._indexed = len(uses)
-        found = self._old_uses.get((use.node, type(use)))
+        found = self._old_uses.get(_place(use))
         return found if isinstance(found, type(use)) else None
 
     def ran_before(self, use: Use) -> bool:

@@ -49,6 +49,8 @@ class Evaluator(ABC):
         self._globals: Env = side.memo(module).setdefault(("globals", module), {})
         self._narrowed_roots: set[str] = set()
         self._walruses: set[str] = set()
+        # Variables that have given `hasattr` or `getattr` a name to try.
+        self.probed_names: set[str | None] = set()
         self.statement: ast.stmt | None = None
         # Exceptions that vLLM's absence of something raises here, and those that it could have.
         self.raised: set[str] = set()

@@ -12,12 +12,12 @@ from ...outline.definitions import Import
 from ...outline.scope import imports, type_checking_blocks
 from ...outline.syntax import last_name
 from ...outline.tree import Unknowable
-from . import calls, guards, handlers, narrowing
+from . import calls, conventions, guards, handlers, narrowing
 from .annotations import annotated
 from .expressions import Env, Evaluator
 from .meanings import parameter_values, value_of
 from .side import Side
-from .uses import ImportUse, Record, Setting
+from .uses import ImportUse, Record, RefusalUse, Setting
 from .values import ANY, UNSURE, Const, Items, Row, Table, Value, constant, instances, union
 
 _NEVER_RETURN = {"skip", "exit", "_exit", "fail", "assert_never", "skipTest"}
@@ -68,7 +68,12 @@ class Flow(Evaluator):
     def _assign(self, node: ast.Assign) -> None:
         value = self._promoted(self.value_in(node.value, ""))
         for target in node.targets:
-            self.assign(target, value)
+            name = getattr(target, "id", None) if value is ANY else None
+            # `SimpleNamespace(...)` is a stand-in, whatever it is called.
+            if name in conventions.CLASSES and not last_name(node.value)[:1].isupper():
+                self.assign(target, conventions.likely_meant_by(self.side, name, self.module))
+            else:
+                self.assign(target, value)
 
     def _annotated_assign(self, node: ast.AnnAssign) -> None:
         value = self._promoted(self.value(node.value)) if node.value else ANY
@@ -115,11 +120,13 @@ class Flow(Evaluator):
         return False
 
     def _assert(self, node: ast.Assert) -> bool:
-        answer = self.value(node.test)
+        holds = self.verdict(self.value(node.test)) is not False
         if node.msg:
             self.visit(node.msg)
         narrowing.assume(self, node.test, True)
-        return self.verdict(answer) is not False
+        if not holds:
+            self.report(RefusalUse(node, node.lineno, self.setting, "AssertionError", node))
+        return holds
 
     def _if(self, node: ast.If) -> bool:
         if typed := type_checking_blocks(node):
@@ -138,6 +145,8 @@ class Flow(Evaluator):
             self.assume(node.test, answer, holds)
             if self.block(body):
                 ends.append(self.env)
+            elif verdict is not None and isinstance(last := body[-1], ast.Raise) and last.exc:
+                self.report(RefusalUse(last, last.lineno, self.setting, last_name(last.exc), node))
             self.setting = setting
         # After a guard's early return, the rest is that guard's other branch.
         is_early_exit = verdict is not None and self.wants_result

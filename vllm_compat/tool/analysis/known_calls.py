@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from ...outline import Class, Function, Module, Opaque, Variable
-from ...outline.syntax import last_name
+from ...outline.syntax import dotted, last_name
 from . import attributes, calls, guards, iteration, lost_names, patches
 from .annotations import annotated
 from .side import is_upstream
@@ -170,6 +170,21 @@ def _signature(evaluator: Evaluator, node: ast.Call) -> Value:
     return decided(tuple(target.signature.names)) if target and is_upstream(target.callee) else ANY
 
 
+@_handles("dir")
+def _dir(evaluator: Evaluator, node: ast.Call) -> Value:
+    side, (holder, *others) = evaluator.side, _arguments(evaluator, node)[0]
+    if others or not is_upstream(holder):
+        return ANY
+    if isinstance(holder, Module):
+        is_plain = holder.lazy == {} and not (holder.scope.star_imports or holder.is_package)
+        return decided(tuple(holder.scope)) if is_plain else (UNSURE,)
+    if isinstance(holder, Class):
+        is_plain = side.classes(holder) == side.mro(holder)
+        names = (name for base in side.classes(holder) for name in base.scope)
+        return decided(tuple(names)) if is_plain else (UNSURE,)
+    return ANY
+
+
 @_handles("bool", "int", "str")
 def _convert(evaluator: Evaluator, node: ast.Call) -> Value:
     kind = {"bool": bool, "int": int, "str": str}.get(last_name(node.func), str)
@@ -179,6 +194,8 @@ def _convert(evaluator: Evaluator, node: ast.Call) -> Value:
 @_handles("hasattr")
 def _hasattr(evaluator: Evaluator, node: ast.Call) -> Value:
     receiver, name, *_ = _arguments(evaluator, node, 2)
+    if text_of(name) is None:
+        _use_each(evaluator, node, receiver, name, "probe")
     return _probe(evaluator, node, receiver, text_of(name))[0]
 
 
@@ -188,6 +205,8 @@ def _getattr(evaluator: Evaluator, node: ast.Call) -> Value:
         evaluator.value_in(arg, "getattr") for arg in (*node.args, node.func, node.func)[:2]
     )
     text = text_of(name)
+    if text is None:
+        _use_each(evaluator, node, receiver, name, "read" if len(node.args) < 3 else "probe")
     if len(node.args) < 3:
         resolved = attributes.use(evaluator, node, receiver, text, "read") if text else []
         return attributes.value(evaluator.side, receiver, resolved, text) if text else ANY
@@ -201,6 +220,21 @@ def _getattr(evaluator: Evaluator, node: ast.Call) -> Value:
         if guards.truth(answer) or text == "__dataclass_fields__"
         else union([found, fallback])
     )
+
+
+def _use_each(
+    evaluator: Evaluator, node: ast.Call, receiver: Value, names: Value, access: Access
+) -> None:
+    """For a name that a loop takes from a list which is written out."""
+    variable = dotted(node.args[1]) if node.args[1:] else None
+    if access == "probe":
+        evaluator.probed_names.add(variable)
+    elif variable in evaluator.probed_names:
+        # As after `if hasattr(config, name)`.
+        return
+    for name in filter(None, (text_of((atom,)) for atom in names)):
+        if name.isidentifier():
+            attributes.use(evaluator, node, receiver, name, access)
 
 
 def _probe(
@@ -238,6 +272,8 @@ def _set_by_name(evaluator: Evaluator, node: ast.Call) -> Value:
     access: Access = "mock" if is_mock else "write"
     if (text := text_of(name)) and not _may_create(node):
         attributes.use(evaluator, node, receiver, text, access, written)
+    elif access == "write":
+        _use_each(evaluator, node, receiver, name, access)
     return ANY
 
 
@@ -293,7 +329,10 @@ def _type(evaluator: Evaluator, node: ast.Call) -> Value:
 def _cast(evaluator: Evaluator, node: ast.Call) -> Value:
     calls.visit_arguments(evaluator, node, skip=1)
     here = evaluator.setting.function or Variable("", node.lineno, evaluator.module, None)
-    return annotated(evaluator.side, node.args[0], here) if node.args else ANY
+    declared = annotated(evaluator.side, node.args[0], here) if node.args else ANY
+    # `cast(type[Any], Base)` only quiets a type checker.
+    is_a_class = node.args[1:] and last_name(node.args[0]) in {"type", "Type"}
+    return evaluator.quietly(node.args[1]) if declared == ANY and is_a_class else declared
 
 
 @_handles("copy.copy", "copy.deepcopy", "weakref.proxy", "classmethod", "staticmethod")

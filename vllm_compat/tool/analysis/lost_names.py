@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import stringzilla
 
-from ...outline import Class
+from ...outline import Class, Module
+from ...outline.definitions import Import
 from .values import ANY, Instance, Value
 
 if TYPE_CHECKING:
@@ -63,6 +64,25 @@ def refined(side: Side, receiver: Value, name: str) -> Value:
         if receiver == ANY or any(base in side.mro(cls)[1:] for base in declared):
             return (Instance(cls),)
     return receiver
+
+
+def among_imports(side: Side, module: Module, name: str) -> Value:
+    """The `self` of a function that is patched in out of sight, by the classes its file imports."""
+    if side.other is None or "_" not in name.strip("_"):
+        return ANY
+    old, new = (side, side.other) if side.is_old else (side.other, side)
+    imported = (
+        found
+        for bound in module.scope
+        if any(isinstance(b, Import) and old.is_compared(b.module) for b in module.scope.get(bound))
+        for found in old.global_named(module, bound) or ()
+    )
+    classes = (cls for cls in imported if isinstance(cls, Class))
+    holder = next((cls for cls in classes if old.attribute(cls, name)), None)
+    if holder is None or new.snapshot.has_word(name) or f"self.{name} = " in module.text:
+        return ANY
+    here = side.counterpart(holder)
+    return (Instance(here),) if isinstance(here, Class) else ANY
 
 
 def _classes_that_had(side: Side, name: str) -> list[Class]:

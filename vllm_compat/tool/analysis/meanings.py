@@ -8,9 +8,9 @@ from collections.abc import Callable, Sequence
 
 from ...outline import Class, Definition, Function, Module, Opaque, Variable
 from ...outline.definitions import Named
-from ...outline.syntax import statements
+from ...outline.syntax import last_name, statements
 from ...outline.tree import Unknowable
-from . import guards
+from . import conventions, guards
 from .annotations import annotated
 from .side import Side, is_upstream
 from .values import (
@@ -51,11 +51,6 @@ _MAX_GUARD_LINES = 60
 # One this short may only hand on the answer of another, or of a constant.
 _MAX_RELAY_LINES = 6
 _RELAYS = re.compile(r"return .*(?:\b[A-Z_]{3,}\b|(?<![.\w])\w+\(\)|[vV]ersion|\b0\.\d+\.\d)")
-# vLLM's own code never uses these parameter names for anything else.
-_CONVENTIONAL = {
-    "vllm_config": "vllm.config.VllmConfig",
-    "scheduler_output": "vllm.v1.core.sched.output.SchedulerOutput",
-}
 
 
 def _once(side: Side, about: Module | Named, key: object, compute: Callable[[], Value]) -> Value:
@@ -260,9 +255,10 @@ def parameter_values(
             value = annotated(side, parameter.annotation, function)
         elif model and (annotation := inherited.get(parameter.name)):
             value = annotated(side, annotation, model)
-        elif parameter.name in _CONVENTIONAL and not function.name.startswith("test"):
-            found = side.find(_CONVENTIONAL[parameter.name]) or []
-            value = union((Instance(c),) for c in found if isinstance(c, Class))
+        elif not function.name.startswith("test"):
+            value = conventions.meant_by(side, parameter.name)
+        if value is ANY and parameter.annotation and last_name(parameter.annotation) == "Any":
+            value = conventions.likely_meant_by(side, parameter.name, function.module)
         values[parameter.name] = value
     first = next(iter(values), None)
     is_static = "staticmethod" in function.decorators or (home and first not in {"self", "cls"})

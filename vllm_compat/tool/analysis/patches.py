@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import ast
 import copy
+import re
 from typing import TYPE_CHECKING
 
-from ...outline import Class, Function, Module
+from ...outline import Class, Function, Module, Signature
 from ...outline.definitions import Header
 from ...outline.skeleton import FUNCTION_NODES
 from ...outline.syntax import last_name
 from . import attributes
 from .side import is_upstream
-from .uses import MemberUse
-from .values import ANY, Instance, Method, Value
+from .uses import Access, MemberUse
+from .values import ANY, Instance, Method, Value, text_of
 
 if TYPE_CHECKING:
     from .expressions import Evaluator
 
 # Stands among the decorators of a patch that may have been handed the original.
 WRAPPER = "<wrapper>"
+_PATCHES = re.compile("patch(?<!dispatch)|replace|override")
 
 
 class _Lambda(Function):
@@ -114,9 +116,29 @@ def _marked(function: Function, *decorators: str) -> Function:
     return twin
 
 
-def by_dotted_name(evaluator: Evaluator, node: ast.Call, name: str) -> None:
+def by_dotted_name(
+    evaluator: Evaluator, node: ast.expr, name: str, access: Access = "mock", written: Value = ()
+) -> None:
     """`mock.patch("vllm.a.b", replacement)`. Another rule reports a name that is gone."""
     side, (home, _, last) = evaluator.side, name.rpartition(".")
     if name.startswith("vllm.") and all(map(str.isidentifier, name.split("."))) and side.find(name):
         owners = tuple(d for d in side.find(home) or () if isinstance(d, (Module, Class)))
-        attributes.use(evaluator, node, owners, last, "mock")
+        attributes.use(evaluator, node, owners, last, access, written)
+
+
+def by_decorator(evaluator: Evaluator, function: Function) -> None:
+    """A plugin's own `@register_patch("vllm.a.b")`, or `@patch_method(Class, "name")`."""
+    for call in function.stub.decorator_list:
+        if not (isinstance(call, ast.Call) and _PATCHES.search(last_name(call))):
+            continue
+        decorator = evaluator.quietly(call.func)[0]
+        # One that takes nothing builds the patch, and is not the patch itself.
+        takes_something = function.signature != Signature()
+        if not (isinstance(decorator, Function) and takes_something) or is_upstream(decorator):
+            continue
+        given = [*call.args, *(keyword.value for keyword in call.keywords)]
+        first, second, *_ = *map(evaluator.quietly, given), ANY, ANY
+        if name := text_of(first):
+            by_dotted_name(evaluator, given[0], name, "write", (function,))
+        elif isinstance(first[0], (Module, Class)) and (name := text_of(second)):
+            attributes.use(evaluator, given[1], first, name, "write", (function,))

@@ -99,6 +99,14 @@ class StringUse(Use):
 
 
 @dataclass(slots=True)
+class RefusalUse(Use):
+    """An `assert` that fails, or a `raise` that is reached, because of which vLLM this is."""
+
+    exception: str
+    guard: ast.If | ast.Assert
+
+
+@dataclass(slots=True)
 class ClassUse(Use):
     cls: Class
 

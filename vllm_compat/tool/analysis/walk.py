@@ -14,7 +14,7 @@ from ...outline.scope import Scope
 from ...outline.skeleton import FunctionNode
 from ...outline.syntax import last_name
 from ...outline.tree import Base
-from . import guards
+from . import guards, patches
 from .expressions import Env
 from .flow import Flow
 from .meanings import parameter_values
@@ -168,6 +168,8 @@ class _Definer(Flow):
             if last_name(decorator) not in {*_SKIPS_IF, "vllm"}:
                 self.visit(decorator)
         defined = self._class(node) if isinstance(node, ast.ClassDef) else self._function(node)
+        if isinstance(defined, Function):
+            patches.by_decorator(self, defined)
         self.setting = setting
         if self._scope is None:
             self.env[node.name] = (defined,)

@@ -115,7 +115,8 @@ def passed_to_a_value(side: Side, found: Replacement, keyword: str) -> str | Non
     kind = Subclass if found.name == "__init__" else Instance
     # An object that vLLM constructs by name is the plugin's only if that has been swapped in.
     is_swapped_in = found.is_patch or found.name == "forward_oot"
-    if kind is Subclass and not side.plugin.containing(f"return {home.name}"):
+    signs = f"return {home.name}", f"_cls = {home.name}"
+    if kind is Subclass and not any(map(side.plugin.containing, signs)):
         return None
     for module in upstream_modules(side, f"{keyword}=", owner.module.path):
         is_near = owner.name.encode() in module.source or (

@@ -42,7 +42,10 @@ def may_have_changed(
     if isinstance(twin, Function) and isinstance(callee, Function):
         if twin.header_text == callee.header_text:
             return False
-        is_bound = len(use.signature.parameters) < len(callee.signature.parameters)
+        is_bound = twin.takes_receiver and (
+            len(use.signature.parameters) < len(callee.signature.parameters)
+            or not callee.takes_receiver
+        )
         return bool(matters(twin.signature.bound() if is_bound else twin.signature))
     was = target_of(old, twin)
     return was is None or bool(matters(was.signature))

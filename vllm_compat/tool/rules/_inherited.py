@@ -38,7 +38,10 @@ def _is_replaced_everywhere(side: Side, method: Function) -> bool:
     # Few files name it as a base, and they mostly settle it. Others may derive from its heirs.
     direct = list(heirs(side.plugin.deriving_from(owner.name)))
     others = heirs(side.plugin.containing(owner.name))
-    return bool(direct) and all(is_replaced(side, cls, method) for cls in chain(direct, others))
+    if not (direct and all(is_replaced(side, cls, method) for cls in chain(direct, others))):
+        return False
+    # A platform names no engine, so a subclass that the plugin never uses does not stand in.
+    return owner.name != "EngineCore" or not all(is_only_a_base(side, cls) for cls in direct)
 
 
 def _is_another_worker(side: Side, cls: Class) -> bool:

@@ -24,4 +24,12 @@ def is_within(narrow: ast.expr | None, wide: ast.expr | None) -> bool:
     texts = type_text(narrow), type_text(wide)
     some, others = ({_WIDER.get(w, w).lower() for w in re.findall(r"\w+", t)} for t in texts)
     is_a_union = "|" in texts[1] or any(name in texts[1] for name in _WIDER)
-    return some == others or texts[1] in {"Any", "object"} or (is_a_union and some <= others)
+    fits = is_a_union and some <= others and _outermost(texts[0]) <= _outermost(texts[1])
+    return some == others or texts[1] in {"Any", "object"} or fits
+
+
+def _outermost(text: str) -> set[str]:
+    """`list` and `none` for `Sequence[int] | None`."""
+    while (bare := re.sub(r"\[[^][]*\]", "", text)) != text:
+        text = bare
+    return {_WIDER.get(word, word).lower() for word in re.findall(r"\w+", text)}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...outline import Class, Definition, Function, Signature, Variable
 from ...outline.syntax import last_name
@@ -38,10 +39,17 @@ def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Itera
             yield from _over_a_field(use, use.owner, use.name, comparison)
     elif isinstance(use.owner, Function):
         yield from _member_of_a_function(use, use.owner, comparison)
-    elif (
-        use.found and isinstance(use.owner, Class) and comparison.old and is_upstream(use.found[0])
-    ):
-        yield from _member(use, use.owner, comparison.old, comparison)
+    elif use.found and isinstance(cls := use.owner, Class) and comparison.old:
+        if use.access == "write" and not is_upstream(use.found[0]):
+            use = replace(use, found=_written_through(comparison.new, cls, use.name))
+        if use.found and is_upstream(use.found[0]):
+            yield from _member(use, cls, comparison.old, comparison)
+
+
+def _written_through(side: Side, cls: Class, name: str) -> list[Definition]:
+    """A property takes a write, also one by which a subclass means to make the attribute."""
+    holder = next((base for base in side.classes(cls) if name in base.scope), None)
+    return side.follow(side.bindings(holder, name)) if holder else []
 
 
 def _now_a_function(

@@ -31,23 +31,24 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if search.plugin_patches(new, owner, name):
         return
     severity: Severity = "silent"
+    heir = None
     if isinstance(owner, Class):
         if may_inherit(new, owner, name, surely=True):
             return
         if is_upstream(owner):
             heirs = [m for m in search.upstream_modules(new, name) if owner.name in m.text]
             # Asking is how code tells the subclasses that have it from those that do not.
-            if search.plugin_heir_with(new, owner, name) or search.subclass_with(
-                new, heirs, owner, name
-            ):
-                return
-    if _has_two_arms(use):
+            heir = search.plugin_heir_with(new, owner, name) or getattr(
+                search.subclass_with(new, heirs, owner, name), "name", None
+            )
+    if heir or _has_two_arms(use):
         severity = "review"
     symbol, label = member_names(
         was if isinstance(owner, Class) else [], upstream_home(new, owner), name
     )
     assert isinstance(use.node, ast.Call)
-    detail = f"This `{last_name(use.node)}` now always falls back"
+    how = f"falls back, but for subclasses such as `{heir}`" if heir else "always falls back"
+    detail = f"This `{last_name(use.node)}` now {how}"
     yield comparison.finding(
         use, severity, symbol, f"`{label}` is gone", detail, renamed_member(old, new, was[0], name)
     )

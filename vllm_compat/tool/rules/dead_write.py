@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 import stringzilla
 
 from ...outline import Class, Module, Variable
-from ...outline.constructor import dataclass_decorator
+from ...outline.constructor import dataclass_option
 from ...outline.definitions import Named
 from ..analysis import search
 from ..analysis.comparison import Comparison
@@ -42,7 +42,10 @@ def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
         own = cls.scope.get(name)[-1]
         if not (isinstance(own, Variable) and own.value) or name.startswith("__"):
             continue
-        if new.overridden(cls, name) or not comparison.ran_before(use):
+        kept = new.overridden(cls, name)
+        if kept and isinstance(kept[0], Variable) and own in new.bindings(cls, name):
+            yield from _no_longer_read(use, cls, kept[0], old, comparison, own.line)
+        if kept or not comparison.ran_before(use):
             continue
         was = old.overridden(cls, name)
         is_an_alias = isinstance(own.value, ast.Name) and own.value.id in cls.scope
@@ -65,11 +68,15 @@ def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
 
 
 def _no_longer_read(
-    use: MemberUse, kept: Variable, old: Side, comparison: Comparison
+    use: MemberUse | ClassUse,
+    cls: Class,
+    kept: Variable,
+    old: Side,
+    comparison: Comparison,
+    line: int | None = None,
 ) -> Iterator[Finding]:
     """vLLM still defines the attribute, and has no read of that name left."""
-    new, name, near = comparison.new, use.name, kept.module.path
-    assert isinstance(use.owner, Class)
+    new, name, near = comparison.new, kept.name, kept.module.path
     memo, key = new.vllm_memo, ("is unread", name)
     if key not in memo:
         memo[key] = not _may_be_read(name, [kept.module])
@@ -77,7 +84,7 @@ def _no_longer_read(
     if not memo[key] or _may_be_read(name, new.plugin.containing(name)):
         return
     memo[key] = not _may_be_read(name, search.upstream_modules(new, name, near))
-    then = old.counterpart(use.owner) if memo[key] else None
+    then = old.counterpart(cls) if memo[key] else None
     if not isinstance(then, Class) or not comparison.ran_before(use):
         return
     # The text can take code for prose, so the syntax has the last word.
@@ -87,7 +94,7 @@ def _no_longer_read(
     if any(search.may_be(old, read.receiver(old), then) for read in reads):
         change = f"vLLM no longer reads `{short_name(kept)}`"
         yield comparison.finding(
-            use, "silent", kept.qualified_name, change, "Writing it has no effect"
+            use, "silent", kept.qualified_name, change, "Writing it has no effect", line=line
         )
 
 
@@ -116,7 +123,7 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     assert isinstance(cls, Class)
     kept = new.upstream_attribute(cls, name)
     if kept and isinstance(kept[0], Variable) and not _stands_in_for_a_constructor(use):
-        yield from _no_longer_read(use, kept[0], old, comparison)
+        yield from _no_longer_read(use, cls, kept[0], old, comparison)
     if kept or not new.knows_bases(cls):
         return
     then = old.counterpart(cls) or comparison.old_owner(use)
@@ -186,8 +193,6 @@ def _has_only_slots(side: Side, cls: Class) -> bool:
     def is_slotted(base: object) -> bool:
         if not isinstance(base, Class):
             return getattr(base, "name", "").endswith(("Struct", "ABC", "Generic"))
-        decorator = dataclass_decorator(side, base)
-        keywords = decorator.keywords if isinstance(decorator, ast.Call) else []
-        return any(k.arg == "slots" and getattr(k.value, "value", None) is True for k in keywords)
+        return dataclass_option(side, base, "slots") is True
 
     return is_upstream(cls) and all(map(is_slotted, side.mro(cls)))

@@ -18,6 +18,7 @@ from ._foreign import may_inherit
 from ._inherited import is_only_a_base
 from ._names import member_names, renamed_member, short_name, upstream_home, whereabouts
 from ._replacements import upstream_named
+from ._set_indirectly import is_set_by_a_helper, may_have_a_computed_name
 from ._supplied import always_sets, is_only_declared, is_only_set_sometimes
 
 USES = (MemberUse,)
@@ -104,6 +105,10 @@ def _judge(
     new = comparison.new
     if use.found and not is_only_declared(new, use.found[0]):
         return "break", "The plugin sets it only on some paths"
+    if is_set_by_a_helper(new, cls, use.name):
+        return None
+    if may_have_a_computed_name(new, cls, use.name, must_be_spelt=had_it):
+        return ("review", "Its class sets members by names from a table") if had_it else None
     if heir := _heir_with_it(use, cls, new):
         return ("review", f"It works where this is the plugin's `{heir}`") if had_it else None
     doubt = _doubt(use, cls, comparison, had_it=had_it)

@@ -42,7 +42,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
     was = _as_called(found.old, found) if found.old and comparison.ran_before(use) else None
     known = [m for m in mismatches if was and m in _mismatches(own, was)]
     mismatches = [m for m in mismatches if m not in known]
-    if was and known and found.name != "__init__":
+    if was and known:
         yield from _newly_passed(
             use, comparison, found, own, {n for kind, n in known if kind == "new"}
         )
@@ -89,12 +89,14 @@ def _newly_passed(
     old, new = comparison.old, comparison.new
     if not (names and old and found.old) or found.function.words[:1] == ["raise"]:
         return
-    proofs = find_proofs(found, [], new, own, _as_called(found.new, found), names, unless_in=old)
+    constructed, now = _constructed_by_vllm(found, new), _as_called(found.new, found)
+    proofs = find_proofs(found, constructed, new, own, now, names, unless_in=old)
     home = old.counterpart(found.home) if proofs else None
     if not isinstance(home, (Module, Class)):
         return
     then = found._replace(home=home, new=found.old)
-    passed_before = find_proofs(then, [], old, own, _as_called(found.old, found), set(proofs))
+    twins = [twin for twin in map(old.counterpart, constructed) if isinstance(twin, Class)]
+    passed_before = find_proofs(then, twins, old, own, _as_called(found.old, found), set(proofs))
     symbol, label = callee_names(new, found.new)
     for name in sorted(proofs.keys() - passed_before.keys()):
         place, severity = proofs[name]

@@ -2,21 +2,46 @@
 
 from __future__ import annotations
 
+import ast
+import re
 from collections.abc import Iterator
 
+from ...outline import Function
 from ..analysis.comparison import Comparison
-from ..analysis.uses import MemberUse, MethodUse, UnpackUse
+from ..analysis.uses import CallUse, MemberUse, MethodUse, UnpackUse
 from ..findings import Finding
-from ._calls import callee_names
+from ._calls import callee_names, is_patched
 from ._replacements import replacement
 from ._types import is_within, type_text
 
-USES = (UnpackUse, MethodUse, MemberUse)
+USES = (CallUse, UnpackUse, MethodUse, MemberUse)
 ACCESSES = {"write"}
+_AWAITABLE = re.compile(r"->.*(?:Async|Awaitable|Coroutine|Future|Task)", re.S)
+_PLAIN_DECORATORS = {"abstractmethod", "classmethod", "staticmethod", "override"}
 
 
-def check(use: UnpackUse | MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
+def check(
+    use: CallUse | UnpackUse | MethodUse | MemberUse, comparison: Comparison
+) -> Iterator[Finding]:
+    if isinstance(use, CallUse):
+        return _not_awaited(use, comparison)
     return _unpacked(use, comparison) if isinstance(use, UnpackUse) else _given(use, comparison)
+
+
+def _not_awaited(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
+    now, old = use.callee, comparison.old
+    if not (old and isinstance(now, Function) and isinstance(now.stub, ast.AsyncFunctionDef)):
+        return
+    then = old.counterpart(now)
+    if not (isinstance(then, Function) and isinstance(then.stub, ast.FunctionDef)):
+        return
+    # A plain function may give an awaitable or an async generator too.
+    if then.decorators <= _PLAIN_DECORATORS and not _AWAITABLE.search(then.header_text):
+        before = comparison.before(use)
+        if before and not is_patched(use, comparison):
+            symbol, label = callee_names(comparison.new, now)
+            change, detail = f"`{label}` is now async", "It runs only if it is awaited"
+            yield comparison.finding(use, "silent", symbol, change, detail)
 
 
 def _unpacked(use: UnpackUse, comparison: Comparison) -> Iterator[Finding]:

@@ -29,7 +29,6 @@ _RULES = (
 )
 # These say more where a parent still has the name.
 _RULES_WITH_A_PARENT = ("import-gone", "member-gone", "dotted-name-gone", "dead-override")
-_SETS_A_COMPUTED_NAME = re.compile(r"(?:\.register_(?:parameter|buffer)\(|setattr\(self,)\s*\w")
 
 
 class Judged(NamedTuple):
@@ -61,8 +60,6 @@ class Dangling:
     def _introduced(self, path: str, suspect: Suspect) -> Iterator[Finding]:
         merged = self._sides.merged
         for use, finding in list(self._faults(merged, merged.open(path), suspect)):
-            if finding.rule == "member-gone" and self._may_have_a_computed_name(use, finding):
-                continue
 
             def has_it(side: TreeSide, then: Module, use: Use = use) -> list[Finding]:
                 named = {word: re.compile(rf"\b{re.escape(word)}\b") for word in _words(use)}
@@ -72,15 +69,6 @@ class Dangling:
             is_named = not suspect.upstreams.isdisjoint(_words(use))
             is_upstreams_doing = is_named and self._worked_in_the_fork(use, finding)
             yield from self._origins.sorted_out(finding, has_it, even_upstreams=is_upstreams_doing)
-
-    def _may_have_a_computed_name(self, use: Use, finding: Finding) -> bool:
-        """No tree spells this member out, and its class sets members from a table."""
-        sides, owner = self._sides, getattr(use, "owner", None)
-        classes = sides.merged.classes(owner) if isinstance(owner, Class) else ()
-        sources = (method.source for cls in classes for method in cls.scope.functions)
-        return any(map(_SETS_A_COMPUTED_NAME.search, sources)) and not any(
-            parent.find(finding.symbol) for parent in (sides.fork, sides.upstream)
-        )
 
     def _worked_in_the_fork(self, use: Use, finding: Finding) -> bool:
         """Whether what it uses was there before. Upstream's other oddities are not the merge's."""

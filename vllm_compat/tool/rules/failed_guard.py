@@ -1,0 +1,34 @@
+"""The plugin's own check of vLLM's version, which refuses the new one."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from ..analysis.comparison import Comparison
+from ..analysis.uses import MemberUse, RefusalUse
+from ..findings import Finding
+
+USES = (RefusalUse,)
+_IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
+
+
+def check(use: RefusalUse, comparison: Comparison) -> Iterator[Finding]:
+    if use.setting.expects(use.exception) or comparison.before(use):
+        return
+    if comparison.record.is_dead(use.node):
+        return
+    members = (other for other in comparison.record.uses if isinstance(other, MemberUse))
+    # `assert hasattr(...)` is a dead probe.
+    if any(member.statement is use.guard and not member.found for member in members):
+        return
+    # A function may never be called on this vLLM, and whoever imports a module may fall back.
+    is_certain = not (use.setting.function or use.exception in _IMPORT_ERRORS)
+    how = "`assert` fails" if isinstance(use.node, ast.Assert) else "`raise` is reached"
+    yield comparison.finding(
+        use,
+        "break" if is_certain else "review",
+        "vllm",
+        "A guard in the plugin refuses this vLLM",
+        f"This {how}, so what follows it is not checked",
+    )
