@@ -112,7 +112,7 @@ class Tree:
             self._mros[cls] = [cls]
             bases = self.bases(cls)
             lines: list[list[Base]] = [self.mro(b) if isinstance(b, Class) else [b] for b in bases]
-            self._mros[cls] = [cls, *_merge([*lines, bases])]
+            self._mros[cls] = [cls, *(lines[0] if len(lines) == 1 else _merge([*lines, bases]))]
         return self._mros[cls]
 
     def bases(self, cls: Class) -> list[Base]:

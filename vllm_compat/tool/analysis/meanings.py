@@ -210,11 +210,10 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
         return guards.version_guard(
             side, function.name, [a for a in args[function.takes_receiver :] if a]
         )
-    length = function.last_line - function.line
-    if length > _MAX_GUARD_LINES or not (
-        any(map(function.source.__contains__, _MAY_BE_A_GUARD))
-        or (length <= _MAX_RELAY_LINES and _may_relay(function))
-    ):
+    memo, key = side.memo(function), ("may be a guard", function)
+    if key not in memo:
+        memo[key] = _may_be_a_guard(function)
+    if not memo[key]:
         return None
     given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
     value = _once(
@@ -227,8 +226,12 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
     return (UNSURE,) if is_plain and asks else None
 
 
-def _may_relay(function: Function) -> bool:
-    return function.header_text.endswith((")", "bool")) and bool(_RELAYS.search(function.body_text))
+def _may_be_a_guard(function: Function) -> bool:
+    length = function.last_line - function.line
+    if length <= _MAX_GUARD_LINES and any(map(function.source.__contains__, _MAY_BE_A_GUARD)):
+        return True
+    may_relay = length <= _MAX_RELAY_LINES and function.header_text.endswith((")", "bool"))
+    return may_relay and bool(_RELAYS.search(function.body_text))
 
 
 def parameter_values(

@@ -92,7 +92,9 @@ def union(values: Iterable[Value]) -> Value:
             merged = value
         elif value is not merged:
             merged += tuple([atom for atom in value if atom not in merged])
-    return merged if 0 < len(merged) <= _MAX_ALTERNATIVES and merged != ANY else ANY
+    if len(merged) == 1:
+        return ANY if merged[0] is UNKNOWN else merged
+    return merged if 0 < len(merged) <= _MAX_ALTERNATIVES else ANY
 
 
 def constant(value: Value) -> Const | None:

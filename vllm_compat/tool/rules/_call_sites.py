@@ -21,7 +21,7 @@ from ..analysis.values import Instance, Subclass, Super
 from ._inherited import can_run, is_replaced_everywhere
 from ._replacements import Replacement
 
-_CLASS_CALL = re.compile(r"(?:cls|_class)\(")
+_CLASS_CALL = re.compile(r"\((?:(?<=cls\()|(?<=_class\())")
 _LEAST_KEYWORDS = 3
 _RUN_BY_CALLING = {"__init__", "__call__", "forward", "forward_oot"}
 
@@ -70,16 +70,25 @@ def _calls_in(
 
 
 def passed_indirectly(
-    side: Side, home: Module | Class, target: Function | Class, keyword: str
+    side: Side,
+    home: Module | Class,
+    target: Function | Class,
+    keyword: str,
+    unless_in: Side | None,
 ) -> str | None:
     """The place of a call that passes it through a `**` dict, or has its callee in a variable."""
     if isinstance(target, Function) and target.owner:
         return None
     for module in upstream_modules(side, target.name, target.module.path):
-        users = mentions(module, target.name) if keyword in module.text else ()
-        for function in dict.fromkeys(mention.function for mention in users):
-            if function and re.search(rf"""["']{keyword}["']|\b{keyword}=""", function.body_text):
-                for node in ast.walk(function.node):
+        times = _times_passed(module, keyword)
+        if not times or (
+            unless_in and times <= _times_passed(unless_in.module(module.name), keyword)
+        ):
+            continue
+        for function in module.functions:
+            source = function.source
+            if target.name in source and any(sign in source for sign in _signs_of(keyword)):
+                for node in ast.walk(function.node) if target.name in function.words else ():
                     if isinstance(node, ast.Call) and _may_pass(node, function, keyword):
                         site = Mention(node.func, node, module, function)
                         if reaches(side, site, home, target):
@@ -87,12 +96,21 @@ def passed_indirectly(
     return None
 
 
+def _signs_of(keyword: str) -> tuple[str, ...]:
+    return f"{keyword}=", f'"{keyword}"', f"'{keyword}'"
+
+
+def _times_passed(module: object, keyword: str) -> int:
+    source = module.source if isinstance(module, Module) else b""
+    return sum(stringzilla.count(source, sign.encode()) for sign in _signs_of(keyword))
+
+
 def passed_to_a_class_in_a_variable(
     side: Side, target: Class, signature: Signature, keyword: str
 ) -> str | None:
     """The place of a call such as `worker_cls(...)` that passes it, and fits only `signature`."""
     for module in upstream_modules(side, f"{keyword}=", target.module.path):
-        for mention in mentions(module, keyword) if _has_class_call(module.text, keyword) else ():
+        for mention in mentions(module, keyword) if _has_class_call(module, keyword) else ():
             call = mention.parent
             if isinstance(mention.node, ast.keyword) and isinstance(call, ast.Call):
                 arguments = Arguments.written_in(call)
@@ -135,8 +153,11 @@ def passed_to_a_value(side: Side, found: Replacement, keyword: str) -> str | Non
     return None
 
 
-def _has_class_call(text: str, keyword: str) -> bool:
+def _has_class_call(module: Module, keyword: str) -> bool:
     """A test of the text, which spares parsing most of the files that have the keyword."""
+    if not any(stringzilla.contains(module.source, sign) for sign in (b"cls(", b"_class(")):
+        return False
+    text = module.text
     calls = (BRACKETS.match(text, call.end() - 1) for call in _CLASS_CALL.finditer(text))
     return any(brackets is None or keyword in brackets[0] for brackets in calls)
 

@@ -83,8 +83,8 @@ def find_proofs(
     for name in sorted(names.intersection(now.names) - {*own.names, *proofs, *guesses}):
         if own.more_keywords:
             break
-        place = passed_indirectly(side, found.home, target, name)
-        if not place and isinstance(target, Class) and not found.is_patch:
+        place = passed_indirectly(side, found.home, target, name, unless_in)
+        if not (place or unless_in) and isinstance(target, Class) and not found.is_patch:
             place = passed_to_a_class_in_a_variable(side, target, now, name)
         if not (place or unless_in) and isinstance(target, Function):
             place = passed_to_a_value(side, found, name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...outline import Class, Definition, Function, Module
@@ -93,12 +94,19 @@ def delegates(found: Replacement) -> bool:
         rf"\b(\w+)(?::[^=\n]+)? = \(?\s*(?:[\w.]*\b{name}\b(?!\()|getattr\([\w.]+, .{name}.)"
         rf"|import {name} as (\w+)"
     )
-    text, kept = found.function.module.text, {name}
-    for match in re.finditer(name, text):
-        nearby = text[max(0, match.start() - _NEARBY) : match.end() + _NEARBY]
+    kept = {name}
+    for nearby in surroundings(found.function.module.text, found.name):
         kept.update(alias for pair in keeps.findall(nearby) for alias in pair if alias)
     body = found.function.body_text
     return any(re.search(rf"\b{alias}\(", body) for alias in kept)
+
+
+def surroundings(text: str, word: str) -> Iterator[str]:
+    """A pattern that does not start with plain text is slow, so it gets only these."""
+    end = 0
+    while (start := text.find(word, end)) >= 0:
+        end = start + len(word)
+        yield text[max(0, start - _NEARBY) : end + _NEARBY]
 
 
 def upstream_named(side: Side, home: Module | Class, name: str) -> list[Definition]:

@@ -13,7 +13,7 @@ from ..analysis.uses import MemberUse, MethodUse
 from ..findings import Finding
 from ._calls import callee_names
 from ._proofs import find_proofs
-from ._replacements import Replacement, replacement
+from ._replacements import Replacement, replacement, surroundings
 
 USES = (MethodUse, MemberUse)
 ACCESSES = {"write", "mock"}
@@ -176,11 +176,12 @@ def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
         rf"""[.:]{home.name}["']|register_oot\((?:[^()]*|[^()]*\)\()\b{home.name}\b"""
     )
     for module in side.plugin.containing(home.name):
-        if is_named.search(module.text):
+        text = "\n".join(surroundings(module.text, home.name))
+        if is_named.search(text):
             return bases[:1]
         for base in bases:
             # In a table or call for register_oot, or patched over the name.
             replaces = rf"""(?:["']{base.name}["']\]?\s*[:=,]|\.{base.name}\s*=)\s*{home.name}\b"""
-            if base.name in module.text and re.search(replaces, module.text):
+            if base.name in text and re.search(replaces, text):
                 return [base]
     return []
