@@ -39,10 +39,9 @@ def _check_afresh(
     results: Results,
 ) -> list[FileResult]:
     # Late: a run that has all its answers need not import the engine.
-    from . import workers
+    from . import rules, workers
     from .analysis.lost_names import names_left
     from .analysis.plugin import Plugin
-    from .engine import Engine
 
     own = Plugin(plugin.files)
 
@@ -50,15 +49,21 @@ def _check_afresh(
         known = results.names_left
         return known if known is not None else names_left(old, new) if old else {}
 
+    def prepare() -> None:
+        new.prepare_to_search()
+        own.prepare_to_search()
+        rules.load(rules.rule_names())
+
     with progress("Reading vLLM"):
         if old and workers.count_for({file.path: len(file.source) for file in stale}) > 1:
             # Before the fork, so that the workers share it.
             results.names_left, old.sketches = workers.while_running(
-                lambda: (new.prepare_to_search(), own.sketch),
-                lambda: (compare(), old.prepare_to_search()),
+                prepare, lambda: (compare(), old.prepare_to_search())
             )
         else:
             results.names_left = compare()
+    from .engine import Engine
+
     with progress("Checking"):
         engine = Engine(old, new, own, results.names_left, {})
         return list(engine.check_all([file.path for file in stale]))

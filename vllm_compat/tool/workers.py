@@ -18,7 +18,7 @@ _Result = TypeVar("_Result")
 # Each worker reads its own outline of vLLM, which costs time and memory.
 _MAX_WORKERS = 2
 _BYTES_WORTH_A_WORKER = 400_000
-_BATCH_BYTES = 80_000
+_BATCH_BYTES = 40_000
 
 
 def count_for(sizes: Mapping[str, int]) -> int:

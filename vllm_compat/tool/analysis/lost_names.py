@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Where the objects are defined that plugins pass around without annotations.
 _CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")
-_BEFORE_A_MEMBER = (b"self.", b"\n    ", b"\n    def ", b"\n    async def ")
+_MEMBER = re.compile(rb"(?:self\.|\n    (?:(?:async )?def )?)(\w+)")
 _ONLY_WORDS = bytes(b if chr(b).isalnum() or chr(b) == "_" else 32 for b in range(128)).ljust(256)
 
 
@@ -34,8 +34,8 @@ def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
 def _names_left_in(before: bytes, after: bytes) -> list[str]:
     # Most lines are in both, and there are far fewer of them than of words.
     lines = () if before == after else set(before.split(b"\n")).difference(after.split(b"\n"))
-    names = (word for word in words_in(b" ".join(lines)) if b"_" in word.strip(b"_"))
-    return [n.decode() for n in names if not _has(after, n) and _may_be_a_member(n, before)]
+    members = set(_MEMBER.findall(b"\n" + b"\n".join(lines)))
+    return [name.decode() for name in members if b"_" in name.strip(b"_") and not _has(after, name)]
 
 
 def _has(source: bytes, word: bytes) -> bool:
@@ -49,10 +49,6 @@ def _has(source: bytes, word: bytes) -> bool:
 
 def words_in(source: bytes) -> set[bytes]:
     return set(source.translate(_ONLY_WORDS).split())
-
-
-def _may_be_a_member(word: bytes, source: bytes) -> bool:
-    return any(stringzilla.contains(source, lead + word) for lead in _BEFORE_A_MEMBER)
 
 
 def refined(side: Side, receiver: Value, name: str) -> Value:

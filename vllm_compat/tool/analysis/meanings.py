@@ -90,8 +90,6 @@ def value_of(side: Side, definitions: Sequence[Definition]) -> Value:
 
 
 def variable_value(side: Side, variable: Variable) -> Value:
-    from .frames import LazyFrame
-
     def compute() -> Value:
         side.note_read(variable)
         if variable.name in _VERSION_NAMES and is_upstream(variable):
@@ -99,6 +97,8 @@ def variable_value(side: Side, variable: Variable) -> Value:
         declared = annotated(side, variable.annotation, variable) if variable.annotation else ANY
         if declared != ANY or variable.value is None:
             return declared
+        from .frames import LazyFrame
+
         value = LazyFrame(side, variable.module, variable.method).value(variable.value)
         value = unless_changed(value, variable.name, variable.module)
         const = constant(value)
@@ -204,8 +204,6 @@ def _inferred(side: Side, function: Function) -> Value:
 
 def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> Value | None:
     """The answer of a helper that the plugin wrote to tell vLLMs apart."""
-    from .flow import run_helper
-
     if function.name == "vllm_version_is":
         return guards.version_guard(
             side, function.name, [a for a in args[function.takes_receiver :] if a]
@@ -215,6 +213,8 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
         memo[key] = _may_be_a_guard(function)
     if not memo[key]:
         return None
+    from .flow import run_helper
+
     given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
     value = _once(
         side, function, ("guard", function, given), lambda: run_helper(side, function, given)

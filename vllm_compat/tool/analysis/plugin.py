@@ -44,6 +44,7 @@ class Plugin:
         self.names_read: set[tuple[str, str]] = set()
         self.words_searched: set[str] = set()
         self._containing: dict[str, list[PluginModule]] = {}
+        self._sketch: Sketch | None = None
         self.is_in_a_test = False
         self._files_started = 0
         self._last_read: dict[str, int] = {}
@@ -92,12 +93,13 @@ class Plugin:
         return by_base
 
     def _search(self, word: str) -> list[PluginModule]:
-        by_path = self.by_path
-        return [by_path[p] for p in self.sketch.containing(word, lambda p: by_path[p].source)]
+        by_path, sketch = self.by_path, self.prepare_to_search()
+        return [by_path[p] for p in sketch.containing(word, lambda path: by_path[path].source)]
 
-    @cached_property
-    def sketch(self) -> Sketch:
-        return Sketch((path, module.source) for path, module in self.by_path.items())
+    def prepare_to_search(self) -> Sketch:
+        if self._sketch is None:
+            self._sketch = Sketch((path, module.source) for path, module in self.by_path.items())
+        return self._sketch
 
     @cached_property
     def with_guards(self) -> set[PluginModule]:

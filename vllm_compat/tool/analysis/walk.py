@@ -121,6 +121,7 @@ class _Definer(Flow):
         super().__init__(walk.side, walk.module, setting, walk.record)
         self._walk = walk
         self._scope = scope
+        self._functions = {function.stub: function for function in scope.functions} if scope else {}
         self._pending = pending
         # For a class's body, the function that the class is defined in.
         self._enclosing: _Definer | None = None
@@ -177,8 +178,7 @@ class _Definer(Flow):
             self.env.pop(node.name, None)
 
     def _function(self, node: FunctionNode) -> Function:
-        known = (f for f in self._scope.functions if f.stub is node) if self._scope else ()
-        function = next(iter(known), None) or self.side.plugin.local_function(node, self.module)
+        function = self._functions.get(node) or self.side.plugin.local_function(node, self.module)
         args, returns = function.header
         for default in (*args.defaults, *args.kw_defaults):
             if default:

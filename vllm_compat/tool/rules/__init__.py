@@ -11,6 +11,7 @@ import functools
 import pkgutil
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -27,12 +28,15 @@ def rule_names() -> tuple[str, ...]:
     return tuple(name.replace("_", "-") for name in modules if not name.startswith("_"))
 
 
+def load(rules: Iterable[str]) -> dict[str, ModuleType]:
+    return {name: import_module("." + name.replace("-", "_"), __name__) for name in rules}
+
+
 @functools.cache
 def _checks_for(rules: tuple[str, ...], kind: str, access: str | None) -> list[tuple[str, _Check]]:
-    modules = {name: import_module("." + name.replace("-", "_"), __name__) for name in rules}
     return [
         (name, module.check)
-        for name, module in modules.items()
+        for name, module in load(rules).items()
         if kind in (used.__name__ for used in module.USES)
         and (access is None or access in module.ACCESSES)
     ]

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+import stringzilla
+
 from ...outline import Class, Function, Module, Signature
 from ..analysis import search
 from ..analysis.calls import target_of
@@ -38,6 +40,8 @@ def may_have_changed(
     old, callee = comparison.old, use.callee
     if old is None or not (use.arguments.positional or use.arguments.keywords):
         return False
+    if isinstance(callee, Function) and _has_the_same_headers(old, callee):
+        return False
     twin = old.counterpart(callee)
     if isinstance(twin, Function) and isinstance(callee, Function):
         if twin.header_text == callee.header_text:
@@ -49,6 +53,15 @@ def may_have_changed(
         return bool(matters(twin.signature.bound() if is_bound else twin.signature))
     was = target_of(old, twin)
     return was is None or bool(matters(was.signature))
+
+
+def _has_the_same_headers(old: Side, function: Function) -> bool:
+    """Whether its file had just this definition of that name, which spares outlining the file."""
+    was = old.module(function.module.name) if is_upstream(function) else None
+    if not isinstance(was, Module) or was.is_outlined:
+        return False
+    start, header = f"def {function.name}(".encode(), f"\n{function.header_text}:".encode()
+    return bool(stringzilla.contains(was.source, header)) and was.source.count(start) == 1
 
 
 def old_signature(use: CallUse, comparison: Comparison) -> Signature | None:

@@ -86,7 +86,7 @@ def omitted_keywords(
         for original, twin in _twins(now[name], uses):
             for keyword in _left_out(original, twin, function):
                 was_passed = was_passed or _passed(comparison.old, found.old, then[name])
-                if keyword not in was_passed and not is_patched(twin, comparison):
+                if keyword not in was_passed and not is_patched(twin, comparison, surely=False):
                     change = f"now passes `{keyword}` to `{name}()`"
                     line = twin.line if is_here else found.line
                     yield keyword, line, change, "This copy leaves it at its default"
