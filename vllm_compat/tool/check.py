@@ -50,18 +50,21 @@ def _check_afresh(
         return known if known is not None else names_left(old, new) if old else {}
 
     def prepare() -> None:
+        """Before the fork, so that the workers share it."""
         new.prepare_to_search()
         own.prepare_to_search()
         rules.load(rules.rule_names())
 
     with progress("Reading vLLM"):
-        if old and workers.count_for({file.path: len(file.source) for file in stale}) > 1:
-            # Before the fork, so that the workers share it.
+        if workers.count_for({file.path: len(file.source) for file in stale}) < 2:
+            results.names_left = compare()
+        elif old:
             results.names_left, old.sketches = workers.while_running(
                 prepare, lambda: (compare(), old.prepare_to_search())
             )
         else:
             results.names_left = compare()
+            prepare()
     from .engine import Engine
 
     with progress("Checking"):

@@ -24,6 +24,9 @@ SCENARIOS = {
             for flag in ["kept", "gone", "never"]:
                 if hasattr(config, flag):  #> silent dead-probe `Config.gone`
                     setattr(config, flag, getattr(config, flag))
+        def chooses(config: Config, era):
+            name = {"old": "old_name", "new": "new_name"}[era]
+            return getattr(config, name)
         def bridges(config: Config):
             for name in ("new_name", "old_name"):
                 if hasattr(config, name):
@@ -53,6 +56,7 @@ SCENARIOS = {
         == vllm/config.py
         class VllmConfig:
         -    swap = 0
+        +    spill = 0
             kept = 0
         == plugin/a.py
         from types import SimpleNamespace
@@ -64,6 +68,8 @@ SCENARIOS = {
         def received(queue):
             vllm_config = queue.get()
             return vllm_config.swap  #> break member-gone `VllmConfig.swap`
+        def guarded(vllm_config: Any):
+            return vllm_config.spill if hasattr(vllm_config, "spill") else vllm_config.swap
         def stand_in():
             vllm_config = SimpleNamespace(swap=1)
             return vllm_config.swap

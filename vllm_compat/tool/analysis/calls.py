@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...outline import Class, Function, Opaque, Signature
 from ...outline.syntax import last_name
 from ...outline.tree import Unknowable
-from . import attributes, forwarding, generics, guards, iteration, known_calls
+from . import attributes, forwarding, generics, guards, iteration, known_calls, reflection
 from .binding import Arguments, bind
 from .meanings import attribute_value, result_of
 from .side import Side, is_upstream
@@ -52,7 +52,7 @@ def call(evaluator: Evaluator, node: ast.Call, *, wanted: bool = True) -> Value:
     only = callee[0] if len(callee) == 1 else None
     if callee is ANY:
         if type(func) is ast.Attribute and func.attr == "setattr":
-            return known_calls.monkeypatch(evaluator, node)
+            return reflection.monkeypatch(evaluator, node)
         if type(func) is ast.Attribute and func.attr == "_replace":
             return known_calls.replace_fields(evaluator, node, evaluator.quietly(func.value))
     elif handler := known_calls.handler_for(only):
@@ -119,6 +119,13 @@ def visit_arguments(
     if not written.has_more_keywords:
         return written
     return written._replace(keywords=(*written.keywords, *spread), has_more_keywords=is_open)
+
+
+def argument_values(evaluator: Evaluator, node: ast.Call, count: int = 1) -> list[Value]:
+    """The values of the positional arguments, padded to `count`. The rest are only visited."""
+    values = [evaluator.value_in(arg, last_name(node.func)) for arg in node.args]
+    visit_arguments(evaluator, node, skip=len(values))
+    return values + [ANY] * (count - len(values))
 
 
 def keywords_in(value: Value) -> tuple[list[str], bool]:

@@ -26,7 +26,7 @@ def result(evaluator: Evaluator, call: ast.Call, function: Function) -> Value | 
         taken = parameter.annotation
         if isinstance(taken, ast.Subscript) and last_name(taken) == "type":
             variable, argument = last_name(taken.slice), given.get(parameter.name)
-            if argument and variable == _element(returns):
+            if argument and variable and variable == _element(returns):
                 each = union(map(_instance, evaluator.quietly(argument)))
                 if isinstance(returns, ast.Name) and each != ANY:
                     return each

@@ -1,4 +1,4 @@
-"""Calls whose meaning we know: builtins, reflection, mocks and guards."""
+"""Calls whose meaning we know: builtins, dataclasses and guards."""
 
 from __future__ import annotations
 
@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from ...outline import Class, Function, Module, Opaque, Variable
-from ...outline.syntax import dotted, last_name
-from . import attributes, calls, guards, iteration, lost_names, patches
+from ...outline import Class, Function, Opaque, Variable
+from ...outline.syntax import last_name
+from . import calls, guards, iteration, lost_names, reflection
 from .annotations import annotated
 from .side import is_upstream
-from .uses import Access, TypeUse
+from .uses import TypeUse
 from .values import (
     ANY,
     UNSURE,
-    Const,
     Instance,
     Row,
     Subclass,
@@ -58,7 +57,7 @@ def _handler_named(name: str) -> Handler | None:
     if last in guards.VERSION_GUARDS or last == "vllm_has":
         return _HANDLERS[last]
     name = name.removeprefix("unittest.").removeprefix("builtins.")
-    return _HANDLERS.get(name) or iteration.HANDLERS.get(name)
+    return _HANDLERS.get(name) or iteration.HANDLERS.get(name) or reflection.HANDLERS.get(name)
 
 
 def _handles(*names: str) -> Callable[[Handler], Handler]:
@@ -67,13 +66,6 @@ def _handles(*names: str) -> Callable[[Handler], Handler]:
         return handler
 
     return register
-
-
-def _arguments(evaluator: Evaluator, node: ast.Call, count: int = 1) -> list[Value]:
-    """The values of the positional arguments, padded to `count`. The rest are only visited."""
-    values = [evaluator.value_in(arg, last_name(node.func)) for arg in node.args]
-    calls.visit_arguments(evaluator, node, skip=len(values))
-    return values + [ANY] * (count - len(values))
 
 
 def _keyword(evaluator: Evaluator, node: ast.Call, name: str) -> Value | None:
@@ -105,7 +97,7 @@ def _has(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("packaging.version.Version", "packaging.version.parse")
 def _version(evaluator: Evaluator, node: ast.Call) -> Value:
-    return guards.fold(Version, _arguments(evaluator, node)[0])
+    return guards.fold(Version, calls.argument_values(evaluator, node)[0])
 
 
 @_handles("packaging.specifiers.SpecifierSet")
@@ -113,13 +105,13 @@ def _specifiers(evaluator: Evaluator, node: ast.Call) -> Value:
     # Late: it is slow to import, and few plugins use it.
     from packaging.specifiers import SpecifierSet
 
-    return guards.fold(SpecifierSet, _arguments(evaluator, node)[0])
+    return guards.fold(SpecifierSet, calls.argument_values(evaluator, node)[0])
 
 
 @_handles("re.match", "re.search", "re.fullmatch")
 def _matches(evaluator: Evaluator, node: ast.Call) -> Value:
     """A user's pattern is never run, so a guard that is made of one stays open."""
-    text = _arguments(evaluator, node, 2)[1]
+    text = calls.argument_values(evaluator, node, 2)[1]
     return (UNSURE,) if UNSURE in text or guards.truth(text) is not None else ANY
 
 
@@ -133,7 +125,7 @@ def _set_variable(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("dataclasses.fields")
 def _fields(evaluator: Evaluator, node: ast.Call) -> Value:
-    cls, *others = _arguments(evaluator, node)[0]
+    cls, *others = calls.argument_values(evaluator, node)[0]
     if others or not (isinstance(cls, Class) and is_upstream(cls)):
         return ANY
     return decided(tuple(map(guards.Field, evaluator.side.field_names(cls))))
@@ -141,13 +133,13 @@ def _fields(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("importlib.metadata.version")
 def _distribution_version(evaluator: Evaluator, node: ast.Call) -> Value:
-    is_vllm = text_of(_arguments(evaluator, node)[0]) == "vllm"
+    is_vllm = text_of(calls.argument_values(evaluator, node)[0]) == "vllm"
     return guards.version_of(evaluator.side) if is_vllm else ANY
 
 
 @_handles("importlib.import_module", "pytest.importorskip")
 def _import_module(evaluator: Evaluator, node: ast.Call) -> Value:
-    name = text_of(_arguments(evaluator, node)[0]) or ""
+    name = text_of(calls.argument_values(evaluator, node)[0]) or ""
     module = evaluator.side.module(name) if name.partition(".")[0] == "vllm" else None
     if name.startswith("vllm."):
         (evaluator.risked if module else evaluator.raised).add("ModuleNotFoundError")
@@ -156,154 +148,21 @@ def _import_module(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("importlib.util.find_spec")
 def _find_spec(evaluator: Evaluator, node: ast.Call) -> Value:
-    name = text_of(_arguments(evaluator, node)[0]) or ""
+    name = text_of(calls.argument_values(evaluator, node)[0]) or ""
     return (
         decided(True if evaluator.side.module(name) else None) if name.startswith("vllm.") else ANY
     )
 
 
-@_handles("inspect.signature", "inspect.getfullargspec")
-def _signature(evaluator: Evaluator, node: ast.Call) -> Value:
-    """Stands for its parameters' names, which is what a guard asks of it."""
-    value = _arguments(evaluator, node)[0]
-    target = calls.target_of(evaluator.side, value[0]) if len(value) == 1 else None
-    return decided(tuple(target.signature.names)) if target and is_upstream(target.callee) else ANY
-
-
-@_handles("dir")
-def _dir(evaluator: Evaluator, node: ast.Call) -> Value:
-    side, (holder, *others) = evaluator.side, _arguments(evaluator, node)[0]
-    if others or not is_upstream(holder):
-        return ANY
-    if isinstance(holder, Module):
-        is_plain = holder.lazy == {} and not (holder.scope.star_imports or holder.is_package)
-        return decided(tuple(holder.scope)) if is_plain else (UNSURE,)
-    if isinstance(holder, Class):
-        is_plain = side.classes(holder) == side.mro(holder)
-        names = (name for base in side.classes(holder) for name in base.scope)
-        return decided(tuple(names)) if is_plain else (UNSURE,)
-    return ANY
-
-
 @_handles("bool", "int", "str")
 def _convert(evaluator: Evaluator, node: ast.Call) -> Value:
     kind = {"bool": bool, "int": int, "str": str}.get(last_name(node.func), str)
-    return guards.fold(kind, _arguments(evaluator, node)[0])
-
-
-@_handles("hasattr")
-def _hasattr(evaluator: Evaluator, node: ast.Call) -> Value:
-    receiver, name, *_ = _arguments(evaluator, node, 2)
-    if text_of(name) is None:
-        _use_each(evaluator, node, receiver, name, "probe")
-    return _probe(evaluator, node, receiver, text_of(name))[0]
-
-
-@_handles("getattr")
-def _getattr(evaluator: Evaluator, node: ast.Call) -> Value:
-    receiver, name = (
-        evaluator.value_in(arg, "getattr") for arg in (*node.args, node.func, node.func)[:2]
-    )
-    text = text_of(name)
-    if text is None:
-        _use_each(evaluator, node, receiver, name, "read" if len(node.args) < 3 else "probe")
-    if len(node.args) < 3:
-        resolved = attributes.use(evaluator, node, receiver, text, "read") if text else []
-        return attributes.value(evaluator.side, receiver, resolved, text) if text else ANY
-    answer, resolved = _probe(evaluator, node, receiver, text)
-    fallback = evaluator.value(node.args[2])
-    if guards.truth(answer) is False:
-        return tuple(Const(a.value, decides=True) if isinstance(a, Const) else a for a in fallback)
-    found = attributes.value(evaluator.side, receiver, resolved, text) if text else ANY
-    return (
-        found
-        if guards.truth(answer) or text == "__dataclass_fields__"
-        else union([found, fallback])
-    )
-
-
-def _use_each(
-    evaluator: Evaluator, node: ast.Call, receiver: Value, names: Value, access: Access
-) -> None:
-    """For a name that a loop takes from a list which is written out."""
-    variable = dotted(node.args[1]) if node.args[1:] else None
-    if access == "probe":
-        evaluator.probed_names.add(variable)
-    elif variable in evaluator.probed_names:
-        # As after `if hasattr(config, name)`.
-        return
-    for name in filter(None, (text_of((atom,)) for atom in names)):
-        if name.isidentifier():
-            attributes.use(evaluator, node, receiver, name, access)
-
-
-def _probe(
-    evaluator: Evaluator, node: ast.Call, receiver: Value, name: str | None
-) -> tuple[Value, list[attributes.Resolved]]:
-    resolved = attributes.use(evaluator, node, receiver, name, "probe") if name else []
-    if name and len(resolved) == len(receiver) == 1 and resolved[0].found is not None:
-        atom, owner, found = resolved[0]
-        side = evaluator.side
-        is_ours = side.builds_on_vllm(owner) if isinstance(owner, Class) else is_upstream(owner)
-        # A plugin marks what it has patched with attributes that vLLM never has.
-        if (
-            is_ours
-            and not isinstance(owner, Function)
-            and (found or _other_has(evaluator, owner, name))
-        ):
-            return guards.is_there(side, atom, name, bool(found)), resolved
-    return ANY, resolved
-
-
-def _other_has(evaluator: Evaluator, owner: Module | Class, name: str) -> bool:
-    other = evaluator.side.other
-    if other is None:
-        return not evaluator.side.plugin.containing(f".{name} =")
-    twin = other.counterpart(owner)
-    if isinstance(twin, Module):
-        return bool(other.global_named(twin, name))
-    return isinstance(twin, Class) and bool(other.attribute(twin, name))
-
-
-@_handles("setattr", "object.__setattr__", "mock.patch.object")
-def _set_by_name(evaluator: Evaluator, node: ast.Call) -> Value:
-    receiver, name, written, *_ = _arguments(evaluator, node, 3)
-    is_mock = isinstance(node.func, ast.Attribute) and node.func.attr != "__setattr__"
-    access: Access = "mock" if is_mock else "write"
-    if (text := text_of(name)) and not _may_create(node):
-        attributes.use(evaluator, node, receiver, text, access, written)
-    elif access == "write":
-        _use_each(evaluator, node, receiver, name, access)
-    return ANY
-
-
-@_handles("mock.patch")
-def _patch(evaluator: Evaluator, node: ast.Call) -> Value:
-    if node.args:
-        target = text_of(evaluator.value_in(node.args[0], "part"))
-        evaluator.string(node.args[0], "part" if _may_create(node) else "patch", target)
-        if target and node.args[1:] and not _may_create(node):
-            patches.by_dotted_name(evaluator, node, target)
-    calls.visit_arguments(evaluator, node, skip=1)
-    return ANY
-
-
-def monkeypatch(evaluator: Evaluator, node: ast.Call) -> Value:
-    """pytest's `monkeypatch.setattr`, which takes a dotted string or an object and a name."""
-    return _patch(evaluator, node) if len(node.args) == 2 else _set_by_name(evaluator, node)
-
-
-def _may_create(node: ast.Call) -> bool:
-    defaults = {"create": False, "raising": True}
-    return any(
-        k.arg in defaults and getattr(k.value, "value", None) is not defaults[k.arg]
-        for k in node.keywords
-    )
+    return guards.fold(kind, calls.argument_values(evaluator, node)[0])
 
 
 @_handles("isinstance", "issubclass")
 def _isinstance(evaluator: Evaluator, node: ast.Call) -> Value:
-    classes = _arguments(evaluator, node, 2)[1]
+    classes = calls.argument_values(evaluator, node, 2)[1]
     for atom in elements(classes) if isinstance(classes[0], Row) else classes:
         if isinstance(atom, Function) and is_upstream(atom):
             use = TypeUse(node, node.lineno, evaluator.setting, atom, last_name(node.func))
@@ -313,7 +172,7 @@ def _isinstance(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("super")
 def _super(evaluator: Evaluator, node: ast.Call) -> Value:
-    named = _arguments(evaluator, node, 0)
+    named = calls.argument_values(evaluator, node, 0)
     function = evaluator.setting.function
     cls = named[0][0] if named else function and function.owner
     return (Super(cls),) if isinstance(cls, Class) else ANY
@@ -321,7 +180,7 @@ def _super(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("type")
 def _type(evaluator: Evaluator, node: ast.Call) -> Value:
-    value = _arguments(evaluator, node)[0]
+    value = calls.argument_values(evaluator, node)[0]
     return union((Subclass(a.cls),) if isinstance(a, Instance) else ANY for a in value)
 
 
@@ -337,7 +196,7 @@ def _cast(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("copy.copy", "copy.deepcopy", "weakref.proxy", "classmethod", "staticmethod")
 def _same(evaluator: Evaluator, node: ast.Call) -> Value:
-    return _arguments(evaluator, node)[0]
+    return calls.argument_values(evaluator, node)[0]
 
 
 @_handles("dataclasses.replace", "copy.replace", "msgspec.structs.replace")

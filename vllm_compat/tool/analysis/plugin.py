@@ -13,7 +13,7 @@ from ..sources.plugin_files import PluginFile
 from ..sources.sketch import Sketch
 
 _GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
-_MAX_OUTLINED_BYTES = 2_000_000
+_MAX_OUTLINED_BYTES = 1_200_000
 _BASES = re.compile(rb"class [^\s(:]+ *(?:\[.*\])?\(((?:#.*|[^:#])*)")
 _ALIAS = re.compile(rb" as (\w+)")
 _WORD = re.compile(rb"[\w\x80-\xff]+")

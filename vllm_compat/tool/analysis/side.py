@@ -24,7 +24,7 @@ _BUILT = re.compile(
 )
 _Answer = TypeVar("_Answer")
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
-_MAX_PARSED_CHARACTERS = 200_000
+_MAX_PARSED_CHARACTERS = 120_000
 SharedModules = dict[tuple[str, bytes], Module]
 
 

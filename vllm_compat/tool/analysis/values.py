@@ -97,6 +97,10 @@ def union(values: Iterable[Value]) -> Value:
     return merged if 0 < len(merged) <= _MAX_ALTERNATIVES else ANY
 
 
+def less_unknown(value: Value) -> Value:
+    return tuple(atom for atom in value if atom is not UNKNOWN) or ANY
+
+
 def constant(value: Value) -> Const | None:
     return value[0] if len(value) == 1 and isinstance(value[0], Const) else None
 

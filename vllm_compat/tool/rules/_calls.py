@@ -40,7 +40,7 @@ def may_have_changed(
     old, callee = comparison.old, use.callee
     if old is None or not (use.arguments.positional or use.arguments.keywords):
         return False
-    if isinstance(callee, Function) and _has_the_same_headers(old, callee):
+    if isinstance(callee, Function) and _had_the_same_header(old, callee):
         return False
     twin = old.counterpart(callee)
     if isinstance(twin, Function) and isinstance(callee, Function):
@@ -55,9 +55,9 @@ def may_have_changed(
     return was is None or bool(matters(was.signature))
 
 
-def _has_the_same_headers(old: Side, function: Function) -> bool:
-    """Whether its file had just this definition of that name, which spares outlining the file."""
-    was = old.module(function.module.name) if is_upstream(function) else None
+def _had_the_same_header(old: Side, function: Function) -> bool:
+    """A test of the text for a module's own function, which spares outlining the old module."""
+    was = old.module(function.module.name) if is_upstream(function) and not function.owner else None
     if not isinstance(was, Module) or was.is_outlined:
         return False
     start, header = f"def {function.name}(".encode(), f"\n{function.header_text}:".encode()
