@@ -263,7 +263,9 @@ def test_alone_a_computed_member_is_not_missed(cli, tmp_path):
             def __init__(self, names):
                 for name in names:
                     setattr(self, name, 0)
-        class Plain: ...
+        class Plain:
+            def update(self, name, value):
+                setattr(self, name, value)
         == plugin/a.py
         from vllm.a import Layer, Plain
         def f(layer: Layer, plain: Plain):

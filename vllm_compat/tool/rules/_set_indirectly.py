@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from ...outline import Class, Function
 from ..analysis.meanings import global_value
 from ..analysis.side import Side
 
-_COMPUTED = re.compile(r"(?:\.register_(?:parameter|buffer)\(|setattr\(self,)\s*\w")
+_COMPUTED = re.compile(r"(?:self\.register_(?:parameter|buffer)\(|setattr\(self,)\s*\w")
 _HELPER = re.compile(r"\n +(\w+)\(\s*self\s*[,)]")
 
 
 def is_set_by_a_helper(side: Side, cls: Class, name: str) -> bool:
     """By a function that a constructor hands `self` to."""
-    inits = (init for base in side.classes(cls) for init in base.scope.get("__init__"))
-    for init in (init for init in inits if isinstance(init, Function)):
+    for init in _constructors(side, cls):
         for called in _HELPER.findall(init.body_text):
             for helper in global_value(side, init.module, called):
                 if isinstance(helper, Function):
@@ -27,9 +27,16 @@ def is_set_by_a_helper(side: Side, cls: Class, name: str) -> bool:
 
 
 def may_have_a_computed_name(side: Side, cls: Class, name: str, *, must_be_spelt: bool) -> bool:
-    """With `must_be_spelt`, the file of a class that sets such names has this one in quotes."""
+    """With `must_be_spelt`, the file of a constructor that sets such names has this one in quotes.
+
+    Other methods that do so, such as `update_config`, only replace what is there.
+    """
     return any(
-        (not must_be_spelt or f'"{name}"' in base.module.text)
-        and any(_COMPUTED.search(method.source) for method in base.scope.functions)
-        for base in side.classes(cls)
+        _COMPUTED.search(init.source) and (not must_be_spelt or f'"{name}"' in init.module.text)
+        for init in _constructors(side, cls)
     )
+
+
+def _constructors(side: Side, cls: Class) -> Iterator[Function]:
+    methods = (method for base in side.classes(cls) for method in base.scope.functions)
+    return (method for method in methods if method.name in {"__init__", "__post_init__"})
