@@ -122,6 +122,7 @@ def test_freeing_memory_changes_no_finding(cli, tmp_path, monkeypatch, seed):
     shutil.rmtree(tmp_path / ".cache")
     monkeypatch.setattr(workers, "_BATCH_BYTES", 1)
     monkeypatch.setattr(memory, "_MAX_OBJECTS", 0)
+    monkeypatch.setattr(memory, "_OUTLINED_CHARACTERS_WORTH_FREEING", pick([0, 1 << 30]))
     monkeypatch.setattr(side, "_MAX_PARSED_CHARACTERS", 0)
     monkeypatch.setattr(plugin, "_MAX_OUTLINED_BYTES", 0)
 

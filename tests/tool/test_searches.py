@@ -20,7 +20,7 @@ def text(rng, most):
 def test_a_sketch_loses_no_file_and_adds_none(seed):
     rng = random.Random(seed)
     files = {str(number): text(rng, 12).encode() for number in range(30)}
-    sketch = Sketch(files.items())
+    sketch = Sketch(files)
 
     for word in (text(rng, 4) for _ in range(50)):
         having = [path for path, content in files.items() if word.encode() in content]

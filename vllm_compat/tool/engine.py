@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -34,17 +35,28 @@ class Engine:
         shared: SharedModules,
     ) -> None:
         self._plugin = plugin
-        self._new = Side(new, self._plugin, shared)
-        self._old = Side(old, self._plugin, shared) if old else None
+        self._snapshots = old, new
+        self._names_left = names_left
+        self._shared = shared
+        self._open_sides()
+
+    def _open_sides(self) -> None:
+        old, new = self._snapshots
+        self._new = Side(new, self._plugin, self._shared)
+        self._old = Side(old, self._plugin, self._shared) if old else None
         if self._old:
             self._old.other, self._new.other, self._old.is_old = self._new, self._old, True
-            self._old.names_left = self._new.names_left = names_left
+            self._old.names_left = self._new.names_left = self._names_left
+
+    @property
+    def _sides(self) -> list[Side]:
+        return [side for side in (self._old, self._new) if side]
 
     def check(self, path: str, lines: Collection[int] | None = None) -> FileResult:
         """With `lines`, only the functions around them are entered."""
         module = self._plugin.by_path[path]
         self._plugin.start_file(module)
-        for side in filter(None, (self._old, self._new)):
+        for side in self._sides:
             side.start_file()
         findings: list[Finding] = []
         problem = ""
@@ -71,7 +83,10 @@ class Engine:
         searches = self._new.snapshot.searches
         known = len(searches)
         results = [self.check(path) for path in paths]
-        free_memory(*filter(None, (self._old, self._new)))
+        if not free_memory(*self._sides):
+            self._shared.clear()
+            self._open_sides()
+            gc.collect()
         return Batch(results, dict(list(searches.items())[known:]))
 
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:

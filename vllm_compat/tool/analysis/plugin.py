@@ -33,6 +33,7 @@ class Plugin:
         self.by_path = {
             file.path: PluginModule(file.module, file.path, file.source) for file in files
         }
+        self.size = sum(len(file.source) for file in files)
         self.by_name: dict[str, PluginModule] = {}
         for module in self.by_path.values():
             self.by_name.setdefault(module.name, module)
@@ -44,7 +45,7 @@ class Plugin:
         self.names_read: set[tuple[str, str]] = set()
         self.words_searched: set[str] = set()
         self._containing: dict[str, list[PluginModule]] = {}
-        self._sketch: Sketch | None = None
+        self._sketch = Sketch(self.by_path)
         self.is_in_a_test = False
         self._files_started = 0
         self._last_read: dict[str, int] = {}
@@ -93,13 +94,13 @@ class Plugin:
         return by_base
 
     def _search(self, word: str) -> list[PluginModule]:
-        by_path, sketch = self.by_path, self.prepare_to_search()
-        return [by_path[p] for p in sketch.containing(word, lambda path: by_path[path].source)]
+        return [self.by_path[path] for path in self._sketch.containing(word, self._source)]
 
-    def prepare_to_search(self) -> Sketch:
-        if self._sketch is None:
-            self._sketch = Sketch((path, module.source) for path, module in self.by_path.items())
-        return self._sketch
+    def prepare_to_search(self) -> None:
+        self._sketch.fill(self._source)
+
+    def _source(self, path: str) -> bytes:
+        return self.by_path[path].source
 
     @cached_property
     def with_guards(self) -> set[PluginModule]:

@@ -95,6 +95,10 @@ class Side(Tree):
             if type(module) is Module and vars(module).get("source"):
                 module.shed(functools.partial(self.snapshot.read, module.path))
 
+    def outlined_characters(self) -> int:
+        modules = self._modules.values()
+        return sum(len(m.text) for m in modules if type(m) is Module and m.is_outlined)
+
     def forget_bodies(self) -> None:
         """Only once there are many: neighbouring files ask for the same ones again."""
         modules = [m for m in self._modules.values() if isinstance(m, Module) and m.parsed]

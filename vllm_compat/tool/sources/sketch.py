@@ -11,21 +11,29 @@ import stringzilla
 # The rarer characters of names. A search is bound by memory's speed, so it gains as much.
 _KEPT = f"{string.ascii_uppercase}bcdfghjklmpquvwxyz_.(".encode()
 _DROPPED = bytes(range(256)).translate(None, _KEPT)
+# It takes as long to make as this many searches that read every file.
+_SEARCHES_WORTH_IT = 4
 
 
 class Sketch:
-    def __init__(self, files: Iterable[tuple[str, bytes]]) -> None:
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = list(paths)
         self._text = bytearray()
-        self._paths: list[str] = []
         self._ends: list[int] = []
-        for path, content in files:
-            self._text += _thinned(content)
-            self._paths.append(path)
+        self._searches = 0
+
+    def fill(self, read: Callable[[str], bytes]) -> None:
+        for path in self._paths[len(self._ends) :]:
+            self._text += _thinned(read(path))
             self._ends.append(len(self._text))
 
     def containing(self, word: str, read: Callable[[str], bytes]) -> Iterator[str]:
+        self._searches += 1
+        if self._searches > _SEARCHES_WORTH_IT:
+            self.fill(read)
         needle = word.encode()
-        candidates = self._candidates(kept) if (kept := _thinned(needle)) else self._paths
+        kept = _thinned(needle) if len(self._ends) == len(self._paths) else b""
+        candidates = self._candidates(kept) if kept else self._paths
         return (path for path in candidates if stringzilla.contains(read(path), needle))
 
     def _candidates(self, kept: bytes) -> Iterator[str]:

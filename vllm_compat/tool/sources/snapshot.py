@@ -27,7 +27,6 @@ class Snapshot(ABC):
         self.paths = sorted(paths)
         # The answers of `containing`, which a cache may bring from an earlier run.
         self.searches: dict[str, list[str]] = {}
-        self.sketches: dict[bool, Sketch] = {}
         self._require_vllm()
 
     def _require_vllm(self) -> None:
@@ -83,18 +82,19 @@ class Snapshot(ABC):
         self.searches[f"{in_models:d}{word}"] = sorted(found)
 
     def prepare_to_search(self) -> dict[bool, Sketch]:
-        return {in_models: self._sketch(in_models) for in_models in (False, True)}
+        for sketch in self.sketches.values():
+            sketch.fill(self.read)
+        return self.sketches
 
-    def _sketch(self, in_models: bool) -> Sketch:
-        if in_models not in self.sketches:
-            # Backwards, since most is found in vllm/v1.
-            sources = (path for path in reversed(self.paths) if path.endswith(".py"))
-            paths = (path for path in sources if is_a_model(path) == in_models)
-            self.sketches[in_models] = Sketch((path, self.read(path)) for path in paths)
-        return self.sketches[in_models]
+    @cached_property
+    def sketches(self) -> dict[bool, Sketch]:
+        """Of the models, and of the rest."""
+        # Backwards, since most is found in vllm/v1.
+        paths = [path for path in reversed(self.paths) if path.endswith(".py")]
+        return {tier: Sketch(p for p in paths if is_a_model(p) == tier) for tier in (False, True)}
 
     def _search(self, word: str, in_models: bool) -> Iterable[str]:
-        return self._sketch(in_models).containing(word, self.read)
+        return self.sketches[in_models].containing(word, self.read)
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
