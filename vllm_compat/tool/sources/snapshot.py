@@ -125,6 +125,11 @@ class BlobSnapshot(Snapshot):
     def version_of(self, path: str) -> object:
         return self.blobs[path]
 
+    def _search(self, word: str, in_models: bool) -> Iterable[str]:
+        # Reading is most of a sketch's cost here, so the first search already pays for one.
+        self.sketches[in_models].fill(self.read)
+        return super()._search(word, in_models)
+
 
 def module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
