@@ -38,6 +38,7 @@ class Engine:
         self._snapshots = old, new
         self._names_left = names_left
         self._shared = shared
+        self._has_started_afresh = False
         self._open_sides()
 
     def _open_sides(self) -> None:
@@ -83,7 +84,9 @@ class Engine:
         searches = self._new.snapshot.searches
         known = len(searches)
         results = [self.check(path) for path in paths]
-        if not free_memory(*self._sides):
+        # Only once: a plugin that needs all those outlines would read them again and again.
+        if not (free_memory(*self._sides) or self._has_started_afresh):
+            self._has_started_afresh = True
             self._shared.clear()
             self._open_sides()
             gc.collect()
