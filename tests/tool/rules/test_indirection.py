@@ -195,6 +195,13 @@ SCENARIOS = {
             layer.weights
             layer.bias  #> review member-gone from a table
             layer.gone  #> break member-gone is gone
+        def restore(layer):
+        \tlayer.gone = 0
+        class Tabbed(Layer):
+        \tdef __init__(self):  #> review copied-body has changed
+        \t\trestore(self)
+        \tdef read(self):
+        \t\treturn self.gone
     """,
     "overrides that the plugin calls too": """
         == vllm/a.py

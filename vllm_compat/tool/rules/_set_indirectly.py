@@ -10,7 +10,7 @@ from ..analysis.meanings import global_value
 from ..analysis.side import Side
 
 _COMPUTED = re.compile(r"(?:self\.register_(?:parameter|buffer)\(|setattr\(self,)\s*\w")
-_HELPER = re.compile(r"\n +(\w+)\(\s*self\s*[,)]")
+_HELPER = re.compile(r"\n[ \t]+(\w+)\(\s*self\s*[,)]")
 
 
 def is_set_by_a_helper(side: Side, cls: Class, name: str) -> bool:
