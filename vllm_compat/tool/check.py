@@ -56,15 +56,15 @@ def _check_afresh(
         rules.load(rules.rule_names())
 
     with progress("Reading vLLM"):
-        if workers.count_for({file.path: len(file.source) for file in stale}) < 2:
-            results.names_left = compare()
-        elif old:
+        has_workers = workers.count_for({file.path: len(file.source) for file in stale}) > 1
+        if has_workers and old:
             results.names_left, old.sketches = workers.while_running(
                 prepare, lambda: (compare(), old.prepare_to_search())
             )
         else:
             results.names_left = compare()
-            prepare()
+            if has_workers:
+                prepare()
     from .engine import Engine
 
     with progress("Checking"):

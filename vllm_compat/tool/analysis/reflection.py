@@ -49,8 +49,7 @@ def _dir(evaluator: Evaluator, node: ast.Call) -> Value:
 
 def _hasattr(evaluator: Evaluator, node: ast.Call) -> Value:
     receiver, name, *_ = calls.argument_values(evaluator, node, 2)
-    if text_of(name) is None:
-        _use_each(evaluator, node, receiver, name, "probe")
+    _use_each(evaluator, node, receiver, name, "probe")
     return _probe(evaluator, node, receiver, text_of(name))[0]
 
 
@@ -59,8 +58,7 @@ def _getattr(evaluator: Evaluator, node: ast.Call) -> Value:
         evaluator.value_in(arg, "getattr") for arg in (*node.args, node.func, node.func)[:2]
     )
     text = text_of(name)
-    if text is None:
-        _use_each(evaluator, node, receiver, name, "read" if len(node.args) < 3 else "probe")
+    _use_each(evaluator, node, receiver, name, "read" if len(node.args) < 3 else "probe")
     if len(node.args) < 3:
         resolved = attributes.use(evaluator, node, receiver, text, "read") if text else []
         return attributes.value(evaluator.side, receiver, resolved, text) if text else ANY

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import bisect
 import string
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import stringzilla
 
@@ -33,16 +33,19 @@ class Sketch:
             self.fill(read)
         needle = word.encode()
         kept = _thinned(needle) if len(self._ends) == len(self._paths) else b""
-        candidates = self._candidates(kept) if kept else self._paths
+        indices = pieces_with(kept, self._text, self._ends) if kept else range(len(self._paths))
+        candidates = (self._paths[index] for index in indices)
         return (path for path in candidates if stringzilla.contains(read(path), needle))
 
-    def _candidates(self, kept: bytes) -> Iterator[str]:
-        position = 0
-        # A third of the time of `bytes.find`.
-        while (found := stringzilla.find(self._text, kept, position)) >= 0:
-            index = bisect.bisect(self._ends, found)
-            position = self._ends[index]
-            yield self._paths[index]
+
+def pieces_with(needle: bytes, text: bytes | bytearray, ends: Sequence[int]) -> Iterator[int]:
+    """The index of each piece of `text` in which `needle` starts."""
+    position = 0
+    # A third of the time of `bytes.find`.
+    while (found := stringzilla.find(text, needle, position)) >= 0:
+        index = bisect.bisect(ends, found)
+        position = ends[index]
+        yield index
 
 
 def _thinned(text: bytes) -> bytes:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import bisect
-from collections.abc import Iterable, Iterator
-
-import stringzilla
+from collections.abc import Iterable
 
 from ...sources.repository import Repository
 from ...sources.scratch import Listing
+from ...sources.sketch import pieces_with
 from ...sources.snapshot import refuse_if_huge
 
 
@@ -42,15 +40,9 @@ class Blobs:
 
     def containing(self, word: str) -> list[str]:
         if word not in self._found:
-            self._found[word] = list(self._search(word.encode()))
+            indices = pieces_with(word.encode(), self._all, self._ends)
+            self._found[word] = [self._names[index] for index in indices]
         return self._found[word]
-
-    def _search(self, needle: bytes) -> Iterator[str]:
-        position = 0
-        while (found := stringzilla.find(self._all, needle, position)) >= 0:
-            index = bisect.bisect(self._ends, found)
-            position = self._ends[index]
-            yield self._names[index]
 
 
 def python_files(files: Listing) -> dict[str, str]:
