@@ -19,7 +19,7 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent))
 
 from vllm_compat.testing import lane_sessions
-from vllm_compat.testing.environment import run_uv
+from vllm_compat.testing.installer import Uv
 
 nox.options.sessions = ["lint", "tests", "wheel", "release", "main", "routes", "reported"]
 nox.options.default_venv_backend = "uv"
@@ -30,8 +30,7 @@ lanes = lane_sessions(install=["-e", "examples", "--group", "lanes"])
 
 def install(session: nox.Session, *args: str) -> None:
     as_of = f"--exclude-newer={lanes.config.dependencies_as_of}"
-    python = f"--python={session.bin}/python"
-    run_uv(session, lanes.config.root, "pip", "install", "-q", python, as_of, *args)
+    Uv(session, lanes.config.root).install(Path(session.bin, "python"), as_of, *args)
 
 
 @nox.session
@@ -48,7 +47,7 @@ def tests(session: nox.Session) -> None:
     """The tests that need no installed vLLM."""
     install(session, "-e", ".[cli,testing]", "--group", "tests")
     # Only its source is read, so it needs neither torch nor CANN.
-    install(session, "--no-deps", f"torch-npu=={lanes.config.torch}")
+    install(session, "--no-deps", "torch-npu==2.14.0")
     session.run("pytest", *session.posargs or ["tests/runtime", "tests/lanes", "tests/tool"])
 
 

@@ -15,8 +15,8 @@ SUPPORTED = (
     "0.36.0",
 )
 
-# Every supported release runs on this torch, whichever one it asks for.
-TESTED_TORCH = "2.13.0"
+# For a vLLM that pins no torch. Every supported release runs on it.
+FALLBACK_TORCH = "2.13.0"
 
 # From `_version.py` in the published files. A release's sdist and wheels are sometimes built
 # from different commits.

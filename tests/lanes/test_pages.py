@@ -84,24 +84,6 @@ def test_a_checkout_of_vllm_compat_is_still_built_in_isolation(project, index, t
     assert list(project.root.glob(".nox/vllm-release/lib/*/site-packages/own.pth"))
 
 
-def test_a_package_that_a_session_asks_for_is_not_left_out(project, index):
-    index.publish("torch_npu-1-py3-none-any.whl", wheel("torch_npu", "1"), "2026-01-01T00:00:00Z")
-    noxfile = """
-        import nox
-        from vllm_compat.testing import lane_sessions
-
-        lanes = lane_sessions(install=[], without=["torch-npu"])
-
-        @nox.session(python=False)
-        def device(session):
-            lanes.prepare(session, "device", "0.28.0", "torch_npu==1.*")
-    """
-    write(project.root, {"noxfile.py": noxfile})
-
-    assert project.nox("-s", "device") == 0, project.output
-    assert list(project.root.glob(".nox/vllm-device/lib/*/site-packages/torch_npu-1.dist-info"))
-
-
 @pytest.mark.parametrize("without", ["torch-npu", ["torch-npu==2.10"]])
 def test_without_takes_a_list_of_names(project, without):
     write(project.root, {"noxfile.py": PLAIN.replace('"tests/ut"', f"without={without!r}")})

@@ -51,15 +51,20 @@ BACKEND = """
 """
 
 
-def source(version, build):
+def source(version, build, torch="torch == 2.13.0", python=">=3.10"):
     return vllm_files(version) | {
         "vllm/__init__.py": f"BUILD = {build!r}",
         "requirements/common.txt": "helper  # a comment\n",
         "backend.py": BACKEND,
         "VERSION": version,
-        "pyproject.toml": """
+        "pyproject.toml": f"""
+            [project]
+            name = "vllm"
+            dynamic = ["version"]
+            requires-python = "{python}"
+
             [build-system]
-            requires = ["cmake", "torch == 9.9"]
+            requires = ["cmake", "{torch}"]
             build-backend = "backend"
             backend-path = ["."]
         """,
@@ -86,7 +91,8 @@ def publish_installed(index, name, done):
 
 
 @pytest.fixture
-def project(index, tmp_path):
+def project(index, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
     publish_installed(index, "pytest", set())
     old = "2026-01-01T00:00:00Z"
     index.publish("torch-2.13.0-py3-none-any.whl", wheel("torch", "2.13.0"), uploaded=None)
@@ -175,7 +181,7 @@ def test_a_checkout_is_used_in_place(project, tmp_path):
 
 
 def test_a_wheel_is_installed_without_its_devices_packages(project):
-    needs = ["helper", "numba==0.65", "torch==2.14.0", "flashinfer-python", 'av; extra == "audio"']
+    needs = ["helper", "numba==0.65", "torch==2.13.0", "flashinfer-python", 'av; extra == "audio"']
     content = wheel("vllm", "0.30.0", source("0.30.0", "wheel"), needs)
     write(project.root, {"vllm-0.30.0-py3-none-any.whl": content})
 

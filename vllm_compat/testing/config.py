@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import CompatError
-from .._releases import TESTED_TORCH
 from .secrets import redact
 
 if sys.version_info >= (3, 11):
@@ -32,6 +31,7 @@ _EXPECTED: _Expectations = {
     "check": (dict, "a table"),
     "audit": (dict, "a table"),
     "repository": (str, "a git URL"),
+    "python": (str, 'a version in quotes, such as "3.12"'),
     "torch": (str, 'a version such as "2.13.0"'),
     "dependencies-as-of": ((datetime.date, bool), "a date such as 2027-01-01, or false"),
 }
@@ -69,7 +69,9 @@ class Config:
     check: Mapping[str, Any] = field(default_factory=dict)
     audit: Mapping[str, Any] = field(default_factory=dict)
     repository: str = "https://github.com/vllm-project/vllm.git"
-    torch: str = TESTED_TORCH
+    # None leaves the choice to each lane.
+    python: str | None = None
+    torch: str | None = None
     # True means each pin's own date; False means no limit.
     dependencies_as_of: datetime.date | bool = True
     # The file that was read, and the keys that lead to these settings in it.
@@ -130,17 +132,17 @@ def load_config(path: Path) -> Config:
         return f"{path}: [{'.'.join(keys + inner)}]" if keys + inner else str(path)
 
     _validate(table, _EXPECTED, where())
+    _validate_versions(table, where())
     _validate(table.get("check", {}), _EXPECTED_IN_CHECK, where("check"))
     _validate(table.get("audit", {}), _EXPECTED_IN_AUDIT, where("audit"))
     lanes = table.get("lanes", {})
     for lane, pin in lanes.items():
         _validate_name(lane, f"{where()} lane")
         if not isinstance(pin, str):
-            advice = f" Its other settings go in [{'.'.join((*keys, 'pins', lane))}]."
-            raise CompatError(
-                f"{where()} expects lane {lane}'s pin in quotes, found {redact(repr(pin))}."
-                + advice * isinstance(pin, dict)
-            )
+            problem = f"{where()} expects lane {lane}'s pin in quotes, found {redact(repr(pin))}."
+            if isinstance(pin, dict):
+                problem += f" Its other settings go in [{'.'.join((*keys, 'pins', lane))}]."
+            raise CompatError(problem)
     for name, pin in table.get("pins", {}).items():
         _validate_name(name, f"{where()} pin")
         _validate_pin(name, pin, lanes, where("pins", name))
@@ -181,6 +183,13 @@ def _validate(table: Mapping[str, Any], expectations: _Expectations, where: str)
             raise CompatError(f"{where} expects {key} to be {expected}, found {found}.")
         if any(isinstance(text, str) and "\0" in text for text in (value, *items)):
             raise CompatError(f"{where} has a null character in {key}.")
+
+
+def _validate_versions(table: Mapping[str, Any], where: str) -> None:
+    for key, form in (("python", r"3\.\d+(\.\d+)?"), ("torch", r"\d[\w.+*]*")):
+        if key in table and not re.fullmatch(form, table[key]):
+            found = redact(repr(table[key]))
+            raise CompatError(f"{where} expects {key} to be {_EXPECTED[key][1]}, found {found}.")
 
 
 def _validate_name(name: str, where: str) -> None:

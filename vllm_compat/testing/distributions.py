@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import dataclasses
 import datetime
 import email
 import itertools
 import tarfile
 import zipfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -26,11 +26,15 @@ _METADATA_FILES = (_COMMON, "pyproject.toml")
 _UNUSED_BUILD_TOOLS = {"cmake", "ninja", "torch"}
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Installable:
     path: Path
     # What vLLM needs on any device, and to be built for none.
     requirements: tuple[str, ...]
+    # Its `requires-python`, which may be empty.
+    python: str
+    # None where it pins no single version.
+    torch: str | None
     # When it was published, so that its dependencies can be taken as of then.
     date: datetime.datetime | None
 
@@ -41,7 +45,7 @@ def identity(pin: Pin) -> str:
         stat = pin.path.stat()
         return f"{pin} {stat.st_size} {stat.st_mtime_ns}"
     if isinstance(pin, Checkout):
-        return f"{pin} {_head(pin.path, '%H')} {_from_directory(pin.path).requirements}"
+        return f"{pin} {_head(pin.path, '%H')} {_from_directory(pin.path)}"
     return str(pin)
 
 
@@ -62,10 +66,9 @@ def settle(pin: Pin) -> Pin:
 def obtain(pin: Pin, scratch: Path, settings: IndexSettings) -> Installable:
     if isinstance(pin, Release):
         download = fetch_release(pin.version, settings)
-        found = _from_archive(download.path)
-        return Installable(found.path, found.requirements, download.uploaded)
+        return dataclasses.replace(_from_archive(download.path), date=download.uploaded)
     if isinstance(pin, Revision):
-        return _from_directory(_clone(pin, scratch / "vllm-source"))
+        return _from_directory(_clone(pin, scratch / "vllm"))
     return _from_directory(pin.path) if isinstance(pin, Checkout) else _from_archive(pin.path)
 
 
@@ -90,9 +93,7 @@ def _head(checkout: Path, placeholder: str) -> str | None:
 def _from_directory(path: Path) -> Installable:
     files = {name: read_text(path / name) for name in _METADATA_FILES}
     committed = _head(path, "%ct")
-    return Installable(
-        path, _source_requirements(files), _utc(int(committed)) if committed else None
-    )
+    return _from_source(path, files, _utc(int(committed)) if committed else None)
 
 
 def _from_archive(path: Path) -> Installable:
@@ -110,7 +111,7 @@ def _from_sdist(path: Path) -> Installable:
             if name in _METADATA_FILES and (content := archive.extractfile(member)):
                 files[name] = content.read().decode("utf-8-sig")
                 if len(files) == len(_METADATA_FILES):
-                    return Installable(path, _source_requirements(files), _utc(member.mtime))
+                    return _from_source(path, files, _utc(member.mtime))
     raise CompatError(f"Expected a vLLM sdist, but {path} lacks {' or '.join(_METADATA_FILES)}.")
 
 
@@ -120,18 +121,35 @@ def _from_wheel(path: Path) -> Installable:
         if not names or "vllm/__init__.py" not in archive.namelist():
             raise CompatError(f"Expected a vLLM wheel, but {path} holds no vllm package.")
         name = min(names, key=len)
-        required = email.message_from_bytes(archive.read(name)).get_all("Requires-Dist", [])
+        metadata = email.message_from_bytes(archive.read(name))
         built = datetime.datetime(*archive.getinfo(name).date_time, tzinfo=datetime.timezone.utc)
+    required = metadata.get_all("Requires-Dist", [])
     # The list is common.txt followed by the device's own file, which starts with one of these.
     common = itertools.takewhile(lambda r: Requirement(r).name not in {"numba", "torch"}, required)
     needed = tuple(line for line in common if "extra ==" not in line)
-    return Installable(path, needed, _utc(built.timestamp()))
+    python = metadata.get("Requires-Python", "")
+    return Installable(path, needed, python, _pinned_torch(required), _utc(built.timestamp()))
 
 
-def _source_requirements(files: Mapping[str, str]) -> tuple[str, ...]:
-    build = parse_toml(files["pyproject.toml"], "vLLM's pyproject.toml")["build-system"]["requires"]
+def _from_source(
+    path: Path, files: Mapping[str, str], date: datetime.datetime | None
+) -> Installable:
+    document = parse_toml(files["pyproject.toml"], "vLLM's pyproject.toml")
+    build = document.get("build-system", {}).get("requires", [])
     tools = [tool for tool in build if Requirement(tool).name not in _UNUSED_BUILD_TOOLS]
-    return (*files[_COMMON].splitlines(), *tools)
+    requirements = (*files[_COMMON].splitlines(), *tools)
+    python = document.get("project", {}).get("requires-python", "")
+    return Installable(path, requirements, python, _pinned_torch(build), date)
+
+
+def _pinned_torch(requirements: Iterable[str]) -> str | None:
+    for required in map(Requirement, requirements):
+        if required.name == "torch" and (not required.marker or required.marker.evaluate()):
+            for clause in required.specifier:
+                if clause.operator == "==":
+                    # What follows a "+" names one device's build.
+                    return clause.version.partition("+")[0]
+    return None
 
 
 def _utc(timestamp: float) -> datetime.datetime | None:

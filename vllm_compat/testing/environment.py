@@ -5,21 +5,24 @@ from __future__ import annotations
 import datetime
 import hashlib
 import os
-import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import nox
+from packaging.utils import canonicalize_name
 from packaging.version import Version
-from uv import find_uv_bin
 
 from .._errors import CompatError
 from .._installed import read_build
-from .config import Config
+from .._releases import FALLBACK_TORCH
+from .config import Config, read_toml
 from .distributions import Installable, identity, obtain, settle
-from .index_settings import index_settings, pip_settings, uv_environment
+from .index_settings import index_settings
+from .installer import Uv, Variables
+from .interpreters import choose_python
 from .own_copy import own_requirement
 from .pins import Checkout, Pin, Release
 from .stamp import Stamp
@@ -36,37 +39,50 @@ _BUILD_FOR_NO_DEVICE = {
 
 
 class Environment:
-    def __init__(self, session: nox.Session, config: Config, path: Path) -> None:
+    def __init__(
+        self, session: nox.Session, config: Config, path: Path, torch_backends: Sequence[str] = ()
+    ) -> None:
+        """`torch_backends` are packages such as torch_npu, whose version must be torch's."""
         self._session = session
         self._config = config
+        self._torch_backends = torch_backends
+        self._uv = Uv(session, config.root)
         self.path = path
         self.bin = path / "bin"
         self.python = self.bin / "python"
         self.stamp_path = path / "lane.json"
-        # vLLM's requirements and the lane's torch.
-        self._base = path / "base-requirements.txt"
+        self._vllm_requirements = path / "vllm-requirements.txt"
+        # The lane's torch and its backends.
+        self._torch_requirements = path / "torch-requirements.txt"
 
     def ensure(self, pin: Pin) -> None:
         pin = settle(pin)
-        frozen = self._config.dependencies_as_of is not False
-        inputs = (identity(pin), self._config.torch, frozen, sys.version, str(self.path))
+        inputs = (
+            identity(pin),
+            self._python_demands(),
+            self._config.torch,
+            self._torch_backends,
+            self._config.dependencies_as_of is False,
+            # A lane prefers the Python that runs nox.
+            sys.version_info[:2],
+            str(self.path),
+        )
         fingerprint = hashlib.sha256(repr(inputs).encode()).hexdigest()
-        if self.stamp_path.is_file() and Stamp.read(self.stamp_path).fingerprint == fingerprint:
+        # The link to the interpreter dangles once that Python is removed.
+        is_built = self.stamp_path.is_file() and self.python.exists()
+        if is_built and Stamp.read(self.stamp_path).fingerprint == fingerprint:
             self._session.log(f"Reusing the environment of vLLM {pin}")
             return
         self._session.log(f"Building an environment for vLLM {pin}")
         # The stamp goes first and is written last, so a half-built environment is never reused.
         self.stamp_path.unlink(missing_ok=True)
-        self._uv("venv", "--quiet", "--clear", "--no-project", "-p", sys.executable, str(self.path))
-        vllm = obtain(pin, self.path, index_settings(self._config.root))
-        date = vllm.date.isoformat() if frozen and vllm.date else None
-        if frozen and not date:
-            self._session.warn(f"No date is known for {pin}: taking its newest dependencies.")
-        self._base.write_text(
-            "\n".join([f"torch=={self._config.torch}", *vllm.requirements]), encoding="utf-8"
-        )
-        self._install("-r", str(self._base), as_of=date)
-        self._install_vllm(vllm, editable=isinstance(pin, Checkout))
+        with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".source-") as scratch:
+            vllm = obtain(pin, Path(scratch), index_settings(self._config.root))
+            date = self._date_limit(pin, vllm)
+            self._create(pin, vllm)
+            self._vllm_requirements.write_text("\n".join(vllm.requirements), encoding="utf-8")
+            self._install_with_base(as_of=date)
+            self._install_vllm(vllm, editable=isinstance(pin, Checkout))
         package_dir = self._package_dir()
         version = None if isinstance(pin, Checkout) else read_build(package_dir).version
         if (
@@ -86,23 +102,64 @@ class Environment:
             if isinstance(chosen, datetime.date)
             else Stamp.read(self.stamp_path).dependencies_as_of
         )
-        own = own_requirement(self.path)
-        overrides = self.path / "overrides.txt"
+        own_file = self.path / "own-requirement.txt"
+        own_file.write_text(own_requirement(self.path), encoding="utf-8")
         if "--no-build-isolation" in install:
             # The lane lacks the build backend that a checkout of vllm-compat needs.
-            overrides.write_text(own, encoding="utf-8")
-            self._install("-r", str(overrides), as_of=as_of)
-            own, without = "", [*without, "vllm-compat"]
-        overrides.write_text(f"torch=={self._config.torch}\n{own}\n", encoding="utf-8")
+            self._install("-r", str(own_file), as_of=as_of)
+            own, without = [], [*without, "vllm-compat"]
+        else:
+            own = _imposed(own_file)
         excludes = self.path / "excludes.txt"
-        excludes.write_text("\n".join(["vllm", *without]), encoding="utf-8")
-        self._install(
-            *("-r", str(self._base), "-r", str(overrides), "pytest", *install),
-            # uv splits these two options' values at spaces, unless they are URLs.
-            *("--overrides", overrides.as_uri(), "--excludes", excludes.as_uri()),
-            as_of=as_of,
-            env=env,
+        left_out = [name for name in without if not self._is_backend(name)]
+        excludes.write_text("\n".join(["vllm", *left_out]), encoding="utf-8")
+        self._install_with_base(
+            *own, "pytest", *install, "--excludes", excludes.as_uri(), as_of=as_of, env=env
         )
+
+    def _is_backend(self, name: str) -> bool:
+        return canonicalize_name(name) in map(canonicalize_name, self._torch_backends)
+
+    def _date_limit(self, pin: Pin, vllm: Installable) -> str | None:
+        if self._config.dependencies_as_of is False:
+            return None
+        if vllm.date is None:
+            self._session.warn(f"No date is known for {pin}: taking its newest dependencies.")
+            return None
+        return vllm.date.isoformat()
+
+    def _python_demands(self) -> dict[str, str]:
+        project = read_toml(self._config.root / "pyproject.toml").get("project", {})
+        demands = {"your project": str(project.get("requires-python", ""))}
+        if self._config.python:
+            demands["[tool.vllm-compat]"] = f"=={self._config.python}.*"
+        return demands
+
+    def _create(self, pin: Pin, vllm: Installable) -> None:
+        """Make the environment, on a Python that suits both vLLM and the lane's torch."""
+        torch = self._config.torch or vllm.torch
+        if torch is None:
+            torch = FALLBACK_TORCH
+            self._session.warn(f"vLLM {pin} pins no torch: taking {torch}. Set `torch` to choose.")
+        series = torch.partition("+")[0].removesuffix(".*")
+        packages = [f"torch=={torch}", *(f"{name}=={series}.*" for name in self._torch_backends)]
+        demands = {f"vLLM {pin}": vllm.python, **self._python_demands()}
+        python = choose_python(self._uv, demands, packages)
+        self._session.log(f"Using Python {python.version} and torch {torch}")
+        request = python.path or str(python.version)
+        try:
+            self._uv.output("venv", "--clear", "--no-project", "-p", request, str(self.path))
+        except CompatError as error:
+            if python.path:
+                raise
+            raise CompatError(
+                f"This lane needs Python {python.minor}, and uv could not download it. Install it "
+                f"and put `python{python.minor}` on PATH. uv says:\n{error}"
+            ) from None
+        self._torch_requirements.write_text("\n".join(packages), encoding="utf-8")
+        if torch != vllm.torch:
+            # A torch that came out after the pin needs packages that came out after it too.
+            self._install(f"torch=={torch}")
 
     def _install_vllm(self, vllm: Installable, *, editable: bool) -> None:
         # With a Rust compiler at hand, vLLM would spend many minutes on its optional frontend.
@@ -114,8 +171,6 @@ class Environment:
             *("--no-deps", "--no-build-isolation", *(["-e"] if editable else []), str(vllm.path)),
             env={**_BUILD_FOR_NO_DEVICE, "PATH": f"{no_rust}{os.pathsep}{os.environ['PATH']}"},
         )
-        if (self.path / "vllm-source").is_dir():
-            shutil.rmtree(self.path / "vllm-source")
 
     def _package_dir(self) -> str:
         code = (
@@ -123,28 +178,25 @@ class Environment:
         )
         return subprocess.check_output([self.python, "-I", "-c", code], text=True).strip()
 
-    def _install(
-        self, *args: str, as_of: str | None = None, env: Mapping[str, str | None] | None = None
+    def _install_with_base(
+        self, *args: str, as_of: str | None, env: Variables | None = None
     ) -> None:
+        base = ["-r", str(self._vllm_requirements), *_imposed(self._torch_requirements)]
+        self._install(*base, *args, as_of=as_of, env=env)
+
+    def _install(self, *args: str, as_of: str | None = None, env: Variables | None = None) -> None:
         # Without bytecode, every run would compile torch and vLLM anew.
-        options = ["--quiet", "--compile-bytecode", "-p", str(self.python)]
+        options = ["--compile-bytecode"]
         if as_of:
-            # torch is pinned exactly, and may come from an index that has no dates.
-            options += [f"--exclude-newer={as_of}", "--exclude-newer-package=torch=false"]
-        if pip_settings().no_index:
-            options.append("--no-index")
-        self._uv("pip", "install", *options, *args, env=env)
-
-    def _uv(self, *args: str, env: Mapping[str, str | None] | None = None) -> None:
-        run_uv(self._session, self._config.root, *args, env=env)
+            options.append(f"--exclude-newer={as_of}")
+            # These are pinned. A backend comes out months after its torch, and either may come
+            # from an index that has no dates.
+            for name in ("torch", *self._torch_backends):
+                options.append(f"--exclude-newer-package={name}=false")
+        self._uv.install(self.python, *options, *args, env=env)
 
 
-def run_uv(
-    session: nox.Session, project: Path, *args: str, env: Mapping[str, str | None] | None = None
-) -> None:
-    # Not session.run: `nox --install-only` would skip that, and leave a stamp on nothing.
-    nox.command.run(
-        [find_uv_bin(), *args],
-        env={**os.environ, **session.env, **uv_environment(project), **(env or {})},
-        external=True,
-    )
+def _imposed(requirements: Path) -> list[str]:
+    """The options that install these requirements, whatever version another package asks for."""
+    # uv splits the values of --overrides and --excludes at spaces, unless they are URLs.
+    return ["-r", str(requirements), "--overrides", requirements.as_uri()]

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import nox
-from packaging.utils import canonicalize_name
 
 from .._errors import CompatError
 from .._releases import SUPPORTED
@@ -32,16 +31,15 @@ class Lanes:
     env: Mapping[str, str]
     without: Sequence[str] = ()
 
-    def prepare(self, session: nox.Session, name: str, pin: str, *more: str) -> Environment:
-        """Build or reuse the environment called `name`, and add the project and `more` to it."""
-        envdir = Path(session.cache_dir).resolve().parent
-        environment = Environment(session, self.config, envdir / f"vllm-{name}")
+    def prepare(
+        self, session: nox.Session, name: str, pin: str, *torch_backends: str
+    ) -> Environment:
+        """Build or reuse the environment called `name`, and add the project to it."""
+        path = Path(session.cache_dir).resolve().parent / f"vllm-{name}"
         try:
+            environment = Environment(session, self.config, path, torch_backends)
             environment.ensure(parse_pin(pin, self.config))
-            # What a session asks for by name, as `npu` does for torch_npu, is never left out.
-            wanted = {canonicalize_name(re.split(r"[^\w.-]", package)[0]) for package in more}
-            without = [name for name in self.without if canonicalize_name(name) not in wanted]
-            environment.add_project([*self.install, *more], self.env, without)
+            environment.add_project(self.install, self.env, self.without)
         except CompatError as error:
             session.error(str(error))
         return environment
@@ -116,8 +114,7 @@ def lane_sessions(
         """Run the suite with real torch_npu, on an Ascend host."""
         if reason := _why_no_npu():
             session.error(f"This is not an Ascend host: {reason}.")
-        torch_npu = f"torch_npu=={config.torch}.*"
-        environment = lanes.prepare(session, f"{lane}-npu", config.pin_text(lane), torch_npu)
+        environment = lanes.prepare(session, f"{lane}-npu", config.pin_text(lane), "torch_npu")
         lanes.test(session, environment, device="npu")
 
     return lanes
