@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import fnmatch
 import os
+import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from .snapshot import refuse_if_huge
 
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
 _BUILD_OUTPUT = {"build", "dist"}
+_BUILD_FILES = ("pyproject.toml", "setup.py", "CMakeLists.txt")
 # The locks of Emacs, and the metadata of macOS.
 _LEFT_BESIDE = (".#", "._")
 
@@ -55,9 +58,13 @@ def find_plugin_files(paths: Sequence[str], exclude: Sequence[str], root: Path) 
         if package and not any(Path(package).is_relative_to(path) for path in walked):
             context.update(dict.fromkeys(_python_files(package, {})))
 
+    patterns = [spelling for pattern in exclude for spelling in _spellings(pattern, root)]
+    wanted = {file for file in checked if not _is_excluded(file, patterns, root)}
+    if not wanted:
+        raise CompatError(f"The setting `exclude` covers every Python file in {', '.join(paths)}.")
     files = []
     for file in sorted(context):
-        is_checked = file in checked and not _is_excluded(file, exclude, root)
+        is_checked = file in wanted
         try:
             name = packages.module_name(file)
             files.append(PluginFile(_shown(file), name, _read(file), is_checked))
@@ -67,17 +74,19 @@ def find_plugin_files(paths: Sequence[str], exclude: Sequence[str], root: Path) 
     return PluginFiles(files, unreadable)
 
 
-def _python_files(path: str, unreadable: dict[str, str]) -> Iterator[str]:
+def _python_files(path: str, unreadable: dict[str, str]) -> list[str]:
     if os.path.isfile(path):
-        yield path
-        return
+        return [path]
 
     def note(error: OSError) -> None:
         unreadable[_shown(error.filename)] = _reason(error.filename, error)
 
     # Links wait until the end, so that one to a real folder does not give its files their names.
-    tops, seen = [path], set()
+    # So does what may be a build's output, until the files that could import it are known.
+    tops, seen, found = [path], set(), list[str]()
     for top in tops:
+        if top != path and _may_be_output(top) and not _is_imported(top, found):
+            continue
         for folder, children, names in os.walk(top, onerror=note):
             real = os.path.realpath(folder)
             if real in seen:
@@ -87,9 +96,37 @@ def _python_files(path: str, unreadable: dict[str, str]) -> Iterator[str]:
             children[:] = sorted(
                 child for child in children if _may_hold_source(os.path.join(folder, child), real)
             )
-            tops += filter(os.path.islink, (os.path.join(folder, child) for child in children))
+            for child in list(children):
+                place = os.path.join(folder, child)
+                if os.path.islink(place) or _may_be_output(place):
+                    children.remove(child)
+                    tops.append(place)
             sources = (n for n in names if n.endswith(".py") and not n.startswith(_LEFT_BESIDE))
-            yield from (os.path.join(folder, name) for name in sources)
+            found += (os.path.join(folder, name) for name in sources)
+    return found
+
+
+def _may_be_output(folder: str) -> bool:
+    parent, name = os.path.split(folder)
+    if name not in _BUILD_OUTPUT or os.path.exists(os.path.join(folder, "__init__.py")):
+        return False
+    is_built_here = any(os.path.exists(os.path.join(parent, each)) for each in _BUILD_FILES)
+    return is_built_here or _Packages().top(parent) is None
+
+
+def _is_imported(folder: str, files: Sequence[str]) -> bool:
+    """Whether one of the files imports it: relatively, by its own name, or below its parent's."""
+    parent, name = (re.escape(os.fsencode(part)) for part in Path(folder).parts[-2:])
+    holder = rb"(?:\.+|[\w.]*\b%b)" % parent
+    dotted = rb"(?:from|import) +(?:%b\.?)?%b\b" % (holder, name)
+    listed = rb"from +%b +import (?:\([^)]*|.*)\b%b\b" % (holder, name)
+    statement = re.compile(rb"(?m)^[^\w#\n]*(?:lazy +)?(?:%b|%b)" % (dotted, listed))
+    for file in files:
+        # One that cannot be read is reported when its own turn comes.
+        with contextlib.suppress(OSError, CompatError):
+            if statement.search(_read(file)):
+                return True
+    return False
 
 
 def _read(file: str) -> bytes:
@@ -108,20 +145,34 @@ def _may_hold_source(folder: str, real_parent: str) -> bool:
     name = os.path.basename(folder)
     is_environment = holds("pyvenv.cfg") or holds("conda-meta")
     is_vllm_itself = name == "vllm" and holds("envs.py") and holds("sampling_params.py")
-    is_output = name in _BUILD_OUTPUT and not holds("__init__.py")
     leads_up = os.path.islink(folder) and Path(real_parent).is_relative_to(os.path.realpath(folder))
     is_named_so = name.startswith(".") or name in _NEVER_SOURCE
-    return not (is_named_so or is_environment or is_vllm_itself or is_output or leads_up)
+    return not (is_named_so or is_environment or is_vllm_itself or leads_up)
+
+
+def _spellings(pattern: str, root: Path) -> list[str]:
+    """The pattern as `fnmatch` needs it, to which `**/` is at least one folder."""
+    if not pattern:
+        return []
+    if os.path.isabs(pattern):
+        pattern = os.path.relpath(pattern, root)
+    first, *rest = os.path.normpath(pattern).split("**/")
+    spellings = [first]
+    for part in rest:
+        spellings = [start + folders + part for start in spellings for folders in ("", "*/")]
+    return spellings
 
 
 def _is_excluded(file: str, patterns: Sequence[str], root: Path) -> bool:
     if not patterns:
         return False
-    relative = Path(os.path.relpath(file, root))
-    names = [path.as_posix() for path in (relative, *relative.parents)]
-    return any(
-        fnmatch.fnmatchcase(name, pattern.rstrip("/")) for name in names for pattern in patterns
-    )
+    # A link may lead to the root, or to what is excluded.
+    routes = {
+        Path(os.path.relpath(file, root)),
+        Path(os.path.relpath(os.path.realpath(file), os.path.realpath(root))),
+    }
+    names = [path.as_posix() for route in routes for path in (route, *route.parents)]
+    return any(fnmatch.fnmatchcase(name, pattern) for name in names for pattern in patterns)
 
 
 class _Packages:
