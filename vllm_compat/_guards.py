@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import _thread
 import functools
+import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
     from .outline import Tree
 
 _Guard = TypeVar("_Guard", bound=Callable[..., object])
+_Answer = TypeVar("_Answer")
 
 # Not functools.cache: torch.compile warns about it, and then traces the function behind it.
 _is_release: dict[object, bool] = {}
@@ -21,6 +24,14 @@ _is_at_least: dict[str, bool] = {}
 _has_name: dict[str, bool] = {}
 _has_param: dict[tuple[str, str], bool] = {}
 _builds: list[Build] = []
+
+# A half-read module lacks names, so only one thread at a time may read the source.
+_reading = _thread.RLock()
+if hasattr(os, "register_at_fork"):
+    # A child must not start with the lock held by a thread that it does not have.
+    os.register_at_fork(
+        before=_reading.acquire, after_in_parent=_reading.release, after_in_child=_reading.release
+    )
 
 
 def _constant(guard: _Guard) -> _Guard:
@@ -47,7 +58,19 @@ def _load_build() -> bool:
 def installed_source() -> Tree:
     from .outline import Directory, Tree
 
-    return Tree(Directory(package_dir()))
+    path = package_dir()
+    if not os.path.isfile(os.path.join(path, "__init__.py")):
+        raise CompatError(
+            f"Expected vLLM's .py files in {path}, found no __init__.py there. Guards and adapters "
+            "read the source, so install vLLM as ordinary files, and not as bytecode or a zip."
+        )
+    return Tree(Directory(path))
+
+
+def ask_source(question: Callable[[Tree], _Answer]) -> _Answer:
+    """Ask about the installed vLLM's source, from any thread."""
+    with _reading:
+        return question(installed_source())
 
 
 @_constant
@@ -85,7 +108,7 @@ def vllm_has(name: str, param: str | None = None) -> bool:
         raise CompatError(
             f"Expected a dotted name and a parameter name, found {name!r}, {param!r}."
         )
-    answer = installed_source().has(name, param)
+    answer = ask_source(lambda tree: tree.has(name, param))
     if param is None:
         return _has_name.setdefault(name, answer)
     return _has_param.setdefault((name, param), answer)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from packaging.version import Version
 
 from .._errors import CompatError
-from .._guards import installed_source
+from .._guards import ask_source
 from .._releases import SUPPORTED
 from ._deferred import defer
 
@@ -109,7 +109,7 @@ class Contract:
     def __init__(self, name: str, *shapes: Shape) -> None:
         self.name = name
         self.shapes = shapes
-        defer(self, "shape", lambda: self.pick(installed_source()))
+        defer(self, "shape", lambda: ask_source(self.pick))
 
     def require(self) -> str:
         """Raise unless the shape is known, where all known ones are handled alike."""

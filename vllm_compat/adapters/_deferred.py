@@ -17,8 +17,9 @@ def defer(owner: object, name: str, compute: Callable[[], object]) -> None:
 
     def first_read(self: object) -> object:
         value = compute()
+        # The slot first: another thread may read it as soon as the class has changed.
+        getattr(settled, name).__set__(self, value)
         self.__class__ = settled
-        setattr(self, name, value)
         return value
 
     owner.__class__ = type(

@@ -16,6 +16,7 @@ from .signature import Signature
 from .skeleton import SourceError, parse
 
 _MODULE_ATTRIBUTES = {"__name__", "__file__", "__doc__", "__package__", "__spec__", "__dict__"}
+_COMPILED = (".so", ".pyd", ".pyc")
 
 # A Variable stands for a base that is computed.
 Base = Class | Opaque | Variable
@@ -109,9 +110,15 @@ class Tree:
     def mro(self, cls: Class) -> list[Base]:
         """Python's order of bases. One that we cannot read stands for its own bases too."""
         if cls not in self._mros:
+            # Only while its bases are read, so that a cycle among them ends.
             self._mros[cls] = [cls]
-            bases = self.bases(cls)
-            lines: list[list[Base]] = [self.mro(b) if isinstance(b, Class) else [b] for b in bases]
+            try:
+                bases = self.bases(cls)
+                lines: list[list[Base]] = [
+                    self.mro(base) if isinstance(base, Class) else [base] for base in bases
+                ]
+            finally:
+                del self._mros[cls]
             self._mros[cls] = [cls, *(lines[0] if len(lines) == 1 else _merge([*lines, bases]))]
         return self._mros[cls]
 
@@ -163,22 +170,26 @@ class Tree:
         siblings = self.files.entries(directory) if directory else (stem,)
         if stem in siblings and "__init__.py" in self.files.entries(path):
             return self._read(name, f"{path}/__init__.py")
+        if stem in siblings and _is_compiled("__init__", self.files.entries(path)):
+            return Opaque(name)
         if f"{stem}.py" in siblings:
             return self._read(name, f"{path}.py")
-        if any(s.startswith(f"{stem}.") and s.endswith((".so", ".pyd")) for s in siblings):
+        if _is_compiled(stem, siblings):
             return Opaque(name)
-        if stem in siblings and self._holds_source(path):
+        if stem in siblings and self._holds_modules(path):
             return Module(name, f"{path}/__init__.py", b"")
         return None
 
     def _read(self, name: str, path: str) -> Module:
         return Module(name, path, self.files.read(path))
 
-    def _holds_source(self, directory: str, depth: int = 8) -> bool:
+    def _holds_modules(self, directory: str, depth: int = 8) -> bool:
         """False for the folder of stale bytecode that a removed package leaves behind."""
         return depth > 0 and any(
-            entry.endswith(".py") or self._holds_source(f"{directory}/{entry}", depth - 1)
+            entry.endswith((".py", *_COMPILED))
+            or self._holds_modules(f"{directory}/{entry}", depth - 1)
             for entry in self.files.entries(directory)
+            if entry != "__pycache__"
         )
 
     def _submodule(self, parent: Definition, name: str) -> list[Definition]:
@@ -242,6 +253,12 @@ class Tree:
                 f"Cannot tell whether {cls.qualified_name} has {name!r}: its base {computed[0]} "
                 "is made when the code runs. Ask about the class that defines the member."
             )
+        for base in mro:
+            if isinstance(base, Opaque) and base.name.startswith(f"{self.package}."):
+                raise Unknowable(
+                    f"Cannot tell whether {cls.qualified_name} has {name!r}: its base {base.name} "
+                    "is installed without its source."
+                )
         return []
 
     def follow(self, bindings: Iterable[Binding], via: tuple[object, ...] = ()) -> list[Definition]:
@@ -282,6 +299,11 @@ class Tree:
         ]
         classes = [definition for definition in found if isinstance(definition, Class)]
         return classes if len(classes) == len(found) else []
+
+
+def _is_compiled(stem: str, entries: Iterable[str]) -> bool:
+    """Whether the module `stem` is there in a form that Python imports and we cannot read."""
+    return any(entry.startswith(f"{stem}.") and entry.endswith(_COMPILED) for entry in entries)
 
 
 def _alternatives(annotation: ast.expr) -> list[ast.expr]:
