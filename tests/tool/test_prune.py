@@ -12,9 +12,9 @@ from tests.index_server import sdist
 from tests.trees import ROOT, vllm_files, write
 from vllm_compat._build import Build
 from vllm_compat.testing.config import Config
-from vllm_compat.tool.edits.prune import prune
+from vllm_compat.tool.edits.prune import prune_all
 from vllm_compat.tool.edits.verdicts import Verdicts
-from vllm_compat.tool.sources.plugin_files import PluginFile
+from vllm_compat.tool.sources.plugin_files import PluginFile, PluginFiles
 
 GUARDS = {
     "OLD": 'vllm_version_is("0.27.1")',
@@ -80,8 +80,14 @@ CASES = {
         -if OLD or KEPT:
         +if KEPT:
              pass
-        -if x.y and OLD:
+        -if x == 1 and OLD:
         -    pass
+         self.plain = 1
+        -if self.plain and OLD:
+        -    pass
+        -if x.y and OLD:
+        +if x.y and False:
+             pass
         -if sends() and OLD:
         +if sends() and False:
              pass
@@ -133,17 +139,17 @@ CASES = {
         +from typing import Any
          from a import (
              kept,
-        -    lost,  # about it
+        -    Lost,  # about it
              quoted,
          )
         -from vllm_compat import vllm_version_is as is_
         -if TYPE_CHECKING:
         -    from b import Old
          def f(x: "quoted"):
-             # lost
-        -    import late
+             # Lost
+        -    import glob
         -    if is_("0.27.0"):
-        -        y: Old = os, lost, late, sys, json.os, quoted
+        -        y: Old = os, Lost, glob, sys, json.os, quoted
              return sys, kept, Any, json
     """,
     "what a kept vLLM can still take": """
@@ -321,13 +327,14 @@ def behaviour(source):
 @given(blocks(), st.sampled_from([*GUARDS.values(), "p"]))
 def test_pruned_code_behaves_the_same_and_stays_put(body, flag):
     def pruned(source):
-        return prune(
-            PluginFile("a.py", "a", source, True), Verdicts("0.28.0", Config(ROOT), None), []
-        )
+        plugin = PluginFiles([PluginFile("a.py", "a", source, True)], {})
+        results, problems = prune_all(plugin, Verdicts("0.28.0", Config(ROOT), None))
+        assert not problems
+        return results[0].source if results else source
 
     source = f"def f(p, q):\n  flag = {flag}\n{body}\n".encode()
     once = pruned(source)
 
-    assert list(behaviour(once.source)) == list(behaviour(source))
-    assert b"0.27.1" not in once.source
-    assert pruned(once.source).source == once.source
+    assert list(behaviour(once)) == list(behaviour(source))
+    assert b"0.27.1" not in once
+    assert pruned(once) == once

@@ -5,8 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 
-from ..._errors import CompatError
-from .options import add_config_and_format, add_index_url, add_paths, path
+from .options import add_config_and_format, add_index_url, add_paths, add_repo, path
 from .reply import Reply
 
 
@@ -16,26 +15,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--oldest", required=True, metavar="VERSION", help="the oldest release to keep"
     )
     parser.add_argument("--diff", action="store_true", help="show the changes, and write nothing")
+    add_repo(parser, "a clone of vLLM, for a lane that is a commit")
     add_index_url(parser)
     add_config_and_format(parser)
 
 
 def run(args: argparse.Namespace) -> Reply:
-    from ...testing.pins import release_number
     from ..edits.files import Edit, rewrite_all
     from ..edits.prune import prune_all
     from ..edits.verdicts import Verdicts
     from ..report.pruned import PruneReport
     from .settings import Settings
 
-    oldest = release_number(args.oldest)
-    if oldest is None or "dev" in oldest:
-        raise CompatError(
-            f"Expected --oldest to be a release such as 0.28.0, found {args.oldest!r}."
-        )
     gc.disable()
     settings = Settings(args)
-    verdicts = Verdicts(oldest, settings.config, args.index_url)
+    verdicts = Verdicts(args.oldest, settings.config, args.index_url, settings.path("repo"))
     results, problems = prune_all(settings.plugin_files(), verdicts)
     report = PruneReport(results, with_diff=args.diff)
     if not args.diff:

@@ -7,16 +7,16 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ...outline.syntax import last_name
 from .conditions import Conditions, changes_its_scope
-from .text import Text
+from .plan import Plan
 
-_SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 _LEAVES = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _PRAGMA = re.compile(r"#\s*(?:type:|noqa|pragma|pyright|mypy|pylint)")
 
 
 class _Clause(NamedTuple):
+    # The `if` or `elif` that it belongs to.
+    owner: ast.If
     # None for `else`.
     test: ast.expr | None
     body: list[ast.stmt]
@@ -34,19 +34,19 @@ def blocks_of(node: ast.AST) -> Iterator[list[ast.stmt]]:
 
 class Blocks:
     def __init__(
-        self, text: Text, conditions: Conditions, holds_a_guard: Callable[[ast.AST], bool]
+        self, plan: Plan, conditions: Conditions, prune_skips: Callable[[ast.stmt], None]
     ) -> None:
-        self._text = text
+        self._plan = plan
+        self._text = plan.text
+        self._replaced = plan.replaced
         self._conditions = conditions
-        self._holds_a_guard = holds_a_guard
-        # What stands in a statement's place: nothing, or the one branch of it that is left.
-        self._replaced: dict[ast.stmt, Sequence[ast.stmt]] = {}
+        self._prune_skips = prune_skips
         self._else_lines: dict[ast.stmt, tuple[int, int]] = {}
         self._dead_bodies: set[ast.stmt] = set()
 
     def prune(self, body: Sequence[ast.stmt]) -> None:
         for index, node in enumerate(body, 1):
-            if self._holds_a_guard(node):
+            if node in self._conditions.holders:
                 self._statement(node)
                 rest = body[index:]
                 is_cut_off = node in self._replaced and self._leaves([node])
@@ -56,32 +56,20 @@ class Blocks:
                     self._replaced.update(dict.fromkeys(rest, ()))
                     return
 
-    def remove(self, node: ast.stmt) -> None:
-        self._text.delete_lines(
-            self._text.first_line(node), self._text.last_line(node, node.lineno)
-        )
-        self._replaced[node] = ()
-
-    def is_empty(self, body: Sequence[ast.stmt]) -> bool:
-        return all(node in self._replaced and self.is_empty(self._replaced[node]) for node in body)
-
     def fill_empty_blocks(self) -> None:
         """Call it once, after all else."""
-        lines = {node.lineno for node in self._replaced}
+        lines = {node.lineno for node in self._replaced if isinstance(node, ast.stmt)}
         self._fill(self._text.tree.body, lines)
 
     def _fill(self, body: Sequence[ast.stmt], lines: set[int]) -> None:
-        text = self._text
-        for node in body:
-            if node in self._replaced:
-                self._fill(self._replaced[node], lines)
-            elif any(node.lineno <= line <= (node.end_lineno or 0) for line in lines):
+        for node in self._plan.resolve(body):
+            if any(node.lineno <= line <= (node.end_lineno or 0) for line in lines):
                 for block in self._live_blocks(node):
                     self._fill(block, lines)
-                    if not self.is_empty(block):
+                    if self._plan.resolve(block):
                         continue
                     if block[0] in self._else_lines:
-                        text.delete_lines(*self._else_lines[block[0]])
+                        self._text.delete_lines(*self._else_lines[block[0]])
                     else:
                         self._put_pass(block[0])
 
@@ -98,50 +86,28 @@ class Blocks:
         text.replace(text.line_start(line), text.line_start(line), f"{indent}pass{text.newline}")
 
     def _leaves(self, body: Sequence[ast.stmt]) -> bool:
-        return any(
-            self._leaves(self._replaced[node])
-            if node in self._replaced
-            else isinstance(node, _LEAVES)
-            for node in body
-        )
+        return any(isinstance(node, _LEAVES) for node in self._plan.resolve(body))
 
     def _statement(self, node: ast.stmt) -> None:
-        conditions = self._conditions
         if isinstance(node, ast.If):
             self._if(node)
-        elif (self._never_skips_the_module(node) and self._text.is_alone(node)) or (
-            isinstance(node, ast.Assert)
-            and conditions.verdict(node.test)
-            and self._text.is_alone(node)
-        ):
-            self.remove(node)
-        elif not self._is_always_skipped(node):
-            for child in ast.iter_child_nodes(node):
-                if not isinstance(child, (ast.stmt, ast.ExceptHandler, ast.match_case)):
-                    conditions.simplify(child, is_test=child is getattr(node, "test", None))
+            return
+        is_idle = isinstance(node, ast.Assert) and self._conditions.verdict(node.test)
+        if is_idle and self._text.is_alone(node):
+            self._plan.remove(node)
+        self._prune_skips(node)
+        if node not in self._replaced:
+            self._simplify_parts(node)
             for block in blocks_of(node):
                 self.prune(block)
 
-    def _never_skips_the_module(self, node: ast.stmt) -> bool:
-        if not (isinstance(node, ast.Assign) and isinstance(mark := node.value, ast.Call)):
-            return False
-        is_mark = (last_name(node.targets[0]), last_name(mark)) == ("pytestmark", "skipif")
-        return is_mark and bool(mark.args) and self._conditions.verdict(mark.args[0]) is False
-
-    def _is_always_skipped(self, node: ast.stmt) -> bool:
-        """If so it is removed. Otherwise the marks that never skip it are."""
-        text = self._text
-        for mark in getattr(node, "decorator_list", ()):
-            if not (isinstance(mark, ast.Call) and mark.args and last_name(mark) in _SKIPS_IF):
-                continue
-            verdict, name = self._conditions.verdict(mark.args[0]), getattr(node, "name", "")
-            if verdict is _SKIPS_IF[last_name(mark)]:
-                if len(re.findall(rf"\b{name}\b", text.text)) == 1:
-                    self.remove(node)
-                    return True
-            elif verdict is not None and text.line(mark.lineno).lstrip().startswith("@"):
-                text.delete_lines(mark.lineno, mark.end_lineno or mark.lineno)
-        return False
+    def _simplify_parts(self, node: ast.AST) -> None:
+        tests = (getattr(node, "test", None), getattr(node, "guard", None))
+        for child in ast.iter_child_nodes(node):
+            if isinstance(child, (ast.ExceptHandler, ast.match_case)):
+                self._simplify_parts(child)
+            elif not isinstance(child, ast.stmt) and child not in self._replaced:
+                self._conditions.simplify(child, is_test=child in tests)
 
     def _clauses(self, node: ast.If) -> list[_Clause]:
         text = self._text
@@ -152,7 +118,7 @@ class Blocks:
             )
 
         clause = _Clause(
-            node.test, node.body, text.start(node), colon(text.end(node.test), node.body)
+            node, node.test, node.body, text.start(node), colon(text.end(node.test), node.body)
         )
         if not node.orelse:
             return [clause]
@@ -161,7 +127,7 @@ class Blocks:
             return [clause, *self._clauses(following)]
         gap = text.tokens_between(text.end(node.body[-1]), text.start(following))
         start = next(token.start() for token in gap if token[0] == "else")
-        return [clause, _Clause(None, node.orelse, start, colon(start, node.orelse))]
+        return [clause, _Clause(node, None, node.orelse, start, colon(start, node.orelse))]
 
     def _if(self, node: ast.If) -> None:
         text, clauses = self._text, self._clauses(node)
@@ -181,10 +147,13 @@ class Blocks:
             if verdict is False:
                 text.delete_lines(first, last)
                 self._dead_bodies.add(clause.body[0])
+                if clause.test:
+                    self._replaced[clause.owner] = clause.owner.orelse
                 continue
+            if verdict and clause.test:
+                self._replaced[clause.owner] = clause.body
             if verdict and is_first:
                 self._unwrap(clause, last)
-                self._replaced[node] = clause.body
             elif verdict:
                 self._else_lines[clause.body[0]] = first, text.line_at(clause.colon)
                 if clause.test:
@@ -196,8 +165,6 @@ class Blocks:
                 self._conditions.simplify(clause.test, is_test=True)
             is_first = False
             self.prune(clause.body)
-        if is_first:
-            self._replaced[node] = ()
 
     def _unwrap(self, clause: _Clause, last: int) -> None:
         text = self._text

@@ -10,7 +10,7 @@ import tokenize
 from collections.abc import Iterator
 from functools import cached_property
 
-from ...outline.skeleton import SourceError, decode, parse, strings_and_comments
+from ...outline.skeleton import SourceError
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _INDENT = re.compile(r"[ \t\f]*")
@@ -20,8 +20,8 @@ _Node = ast.stmt | ast.expr | ast.alias | ast.ExceptHandler
 class Text:
     """Positions count the characters of the file as it was saved. Lines count from 1."""
 
-    def __init__(self, source: bytes, path: str) -> None:
-        self.tree = parse(decode(source, path), path)
+    def __init__(self, source: bytes, path: str, tree: ast.Module) -> None:
+        self.tree = tree
         self._encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
         self.text = source.decode(self._encoding)
         if self.text.encode(self._encoding) != source:
@@ -62,6 +62,27 @@ class Text:
         match = _LINE_END.search(self.text)
         return match[0] if match else "\n"
 
+    @cached_property
+    def _tokens(self) -> list[tokenize.TokenInfo]:
+        return list(tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline))
+
+    @cached_property
+    def comments(self) -> dict[int, str]:
+        return {t.start[0]: t.string for t in self._tokens if t.type == tokenize.COMMENT}
+
+    @cached_property
+    def _lines_in_strings(self) -> set[int]:
+        """Those that start inside one. An f-string is one token until Python 3.12, then many."""
+        lines: set[int] = set()
+        starts = []
+        for token in self._tokens:
+            kind = tokenize.tok_name[token.type]
+            if kind in {"STRING", "FSTRING_START", "TSTRING_START"}:
+                starts.append(token.start[0])
+            if kind in {"STRING", "FSTRING_END", "TSTRING_END"}:
+                lines.update(range(starts.pop() + 1, token.end[0] + 1))
+        return lines
+
     def first_line(self, node: ast.stmt) -> int:
         decorators = getattr(node, "decorator_list", None)
         line = decorators[0].lineno if decorators else node.lineno
@@ -99,14 +120,8 @@ class Text:
     def dedent(self, first: int, last: int, inner: str, outer: str) -> None:
         """Move lines from one indentation to another. Those inside a string stay."""
         self._dedents.append((first, last, range(len(outer), len(inner))))
-        in_strings: set[int] = set()
-        for start, end in strings_and_comments(
-            self.text, self._starts[first - 1], self._starts[last]
-        ):
-            if self.text[start] != "#":
-                in_strings.update(range(self.line_at(start) + 1, self.line_at(end - 1) + 1))
         for line in range(first, last + 1):
-            if line not in in_strings and self.line(line).startswith(inner):
+            if line not in self._lines_in_strings and self.line(line).startswith(inner):
                 start = self._starts[line - 1]
                 self._cuts.append((start + len(outer), start + len(inner), ""))
 
@@ -119,12 +134,6 @@ class Text:
                 first <= line <= last and column in cut for first, last, cut in self._dedents
             )
         )
-
-    def deleted_text(self) -> str:
-        return " ".join(self.text[start:end] for start, end, _ in self._edits)
-
-    def is_deleted(self, position: int) -> bool:
-        return any(start <= position < end for start, end, _ in self._edits)
 
     def result(self) -> bytes:
         pieces, position = [], 0

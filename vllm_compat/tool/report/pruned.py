@@ -24,7 +24,7 @@ class PruneReport(Views):
     @property
     def _summary(self) -> str:
         guards, files = counted(len(self._removed), "guard"), counted(len(self.changed), "file")
-        left = f" {len(self._left)} left to look at." * bool(self._left)
+        left = f" {len(self._left)} left to look at." if self._left else ""
         return f"{'Would remove' if self._with_diff else 'Removed'} {guards} in {files}.{left}"
 
     def _lines(self) -> Iterator[str]:
@@ -66,4 +66,4 @@ def _diff(result: Pruned) -> Iterator[bytes]:
 
 def _lines(source: bytes) -> list[bytes]:
     *lines, last = source.split(b"\n")
-    return [line + b"\n" for line in lines] + [last] * bool(last)
+    return [line + b"\n" for line in lines] + ([last] if last else [])
