@@ -62,6 +62,17 @@ def test_capture_changes_nothing_and_each_replay_does(capture):
     assert (counter.tolist(), target.tolist()) == ([2, 2], [4, 4])
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int64, torch.bool])
+def test_results_are_wrong_until_the_first_replay(capture, dtype):
+    x = torch.tensor([0, 1, 2]).to(dtype)
+    graph, output = capture(lambda: x.clone()[1:])
+    assert not (output == x[1:]).any()
+
+    graph.replay()
+
+    assert torch.equal(output, x[1:])
+
+
 def test_a_data_dependent_shape_is_refused(capture):
     x = torch.tensor([1, 0, 1])
     graph, _ = capture(x.nonzero)

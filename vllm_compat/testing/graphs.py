@@ -1,7 +1,7 @@
 """A stand-in for `torch.npu` and `torch.cuda` graphs that records and replays on the CPU.
 
 Like a real graph, it is bound to the memory that it saw during capture. Replay runs no Python
-of the captured code, and capture itself leaves existing tensors unchanged.
+of the captured code. Capture itself leaves existing tensors unchanged, and computes no results.
 """
 
 from __future__ import annotations
@@ -86,6 +86,18 @@ class _Recorder(TorchDispatchMode):  # type: ignore[misc]
             while self._overwritten:
                 tensor, before = self._overwritten.pop()
                 tensor.copy_(before)
+            for launch in self.launches:
+                for tensor in launch.allocated.values():
+                    _spoil(tensor)
+
+
+def _spoil(result: torch.Tensor) -> None:
+    """Make each element wrong, so that a test which reads it before a replay fails."""
+    if result.is_floating_point() or result.is_complex():
+        result.fill_(float("nan"))
+    else:
+        # Zeros and ones are still valid indices, should the next capture use them.
+        result.copy_(result == 0)
 
 
 def _memory(tensor: torch.Tensor) -> int:
