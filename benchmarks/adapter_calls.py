@@ -25,6 +25,7 @@ from vllm_compat import adapt, vllm_version_at_least
 from vllm_compat.adapters import dcp, moe, offload, prefix_cache, rope
 from vllm_compat.adapters.encoder import DeviceGraphs
 from vllm_compat.adapters.scheduler import block_ids, hand_offs
+from vllm_compat.testing.schedulers.models import dense
 
 # One guard for each place where the end of schedule() differs between supported releases.
 _SCHEDULE_GUARDS = "\n".join(["if since('0.30.0'): pass"] * 20)
@@ -178,7 +179,7 @@ def _connector_step() -> Any:
 def comparisons() -> Iterator[tuple[str, str, str, dict[str, Any]]]:
     for name in ("prepare_dcp_local_seq_lens", "maybe_prepare_dcp_local_seq_lens"):
         setattr(cp_utils, name, _no_kernel)
-    theirs = schedulers.dense(Scheduler)
+    theirs = dense(Scheduler)
     coordinator = theirs.kv_cache_manager.coordinator
     names = {
         **{
@@ -190,7 +191,7 @@ def comparisons() -> Iterator[tuple[str, str, str, dict[str, Any]]]:
         "older": older,
         "adapted": adapt(older, renamed={"num_chunks": "num_blocks"}, neutral={"num_segments": 1}),
         "theirs": theirs,
-        "ours": schedulers.dense(schedulers.with_adapted_end(Scheduler)),
+        "ours": dense(schedulers.with_adapted_end(Scheduler)),
         "step": _connector_step(),
         "hand_offs": hand_offs,
         "block_ids": block_ids,

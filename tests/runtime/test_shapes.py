@@ -59,23 +59,11 @@ def test_a_call_that_would_not_bind_names_what_was_found(parameters, tree_of):
         CONTRACTS["dcp.helper"].pick(tree)
 
 
-def test_the_scalar_replay_boundary_that_main_once_had_is_unknown(tree_of):
-    manager = """
-        class SingleTypeKVCacheManager:
-            def cache_blocks(self, request, num_tokens, retention_interval, *, replay_boundary):
-                return request.num_prompt_tokens
-    """
-    tree = tree_of({"v1/core/single_type_kv_cache_manager.py": manager})
-
-    with pytest.raises(CompatError, match="takes replay_boundary"):
-        CONTRACTS["prefix_cache.boundaries"].pick(tree)
-
-
 def test_a_field_that_vanishes_from_a_newer_vllm_is_not_taken_for_an_older_one(tree_of):
-    tree = tree_of({"v1/core/sched/output.py": "class SchedulerOutput:\n    skip_drafts: bool"})
+    output = "class SchedulerOutput:\n    has_sync_kv_loads: bool"
 
-    with pytest.raises(CompatError, match="has_sync_kv_loads is missing"):
-        CONTRACTS["scheduler.sync_loads"].pick(tree)
+    with pytest.raises(CompatError, match="kv_connector_block_state is missing"):
+        CONTRACTS["scheduler.block_state"].pick(tree_of({"v1/core/sched/output.py": output}))
 
 
 def test_two_shapes_at_once_are_unknown(tree_of):

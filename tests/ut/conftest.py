@@ -7,7 +7,7 @@ def single_rank(tmp_path):
     from vllm import distributed
     from vllm.config import set_current_vllm_config
 
-    from .configs import make_config
+    from vllm_compat.testing.schedulers.configs import make_config
 
     config = make_config()
     with set_current_vllm_config(config):

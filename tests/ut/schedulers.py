@@ -1,4 +1,4 @@
-"""Real schedulers, and a stand-in for the device that answers them."""
+"""Upstream's scheduler with the adapter's ending, and requests with images."""
 
 import ast
 import inspect
@@ -6,8 +6,6 @@ import sys
 import textwrap
 
 import torch
-from vllm import SamplingParams
-from vllm.config import KVTransferConfig
 from vllm.multimodal.inputs import (
     MultiModalBatchedField,
     MultiModalFeatureSpec,
@@ -15,20 +13,12 @@ from vllm.multimodal.inputs import (
     MultiModalKwargsItem,
     PlaceholderRange,
 )
-from vllm.utils.hashing import sha256
-from vllm.v1.core.kv_cache_utils import get_request_block_hasher, init_none_hash
 from vllm.v1.core.sched.scheduler import Scheduler
-from vllm.v1.outputs import KVConnectorOutput, ModelRunnerOutput
-from vllm.v1.request import Request
-from vllm.v1.structured_output import StructuredOutputManager
 
-from vllm_compat import adapt, vllm_has
 from vllm_compat.adapters.scheduler import finish_schedule
+from vllm_compat.testing.schedulers import connector, models, traffic
 
-from . import connectors
-from .configs import attention_group, kv_cache_config, make_config, mamba_group
-
-init_none_hash(sha256)
+from .connectors import RawConnector
 
 _ADAPTED_END = """
 return finish_schedule(
@@ -64,52 +54,44 @@ def adapted_end(function):
 
 def compile_in_upstream(function):
     namespace = {**vars(sys.modules[Scheduler.__module__]), "finish_schedule": finish_schedule}
-    exec(compile(ast.Module([function], []), "<schedule>", "exec"), namespace)
+    exec(compile(ast.Module([function], []), "<copy>", "exec"), namespace)
     return namespace[function.name]
 
 
-def with_adapted_end(base):
+def without(function, *words):
+    """`function` less each innermost statement that has one of `words`, like an older copy."""
+
+    class Remover(ast.NodeTransformer):
+        def visit(self, node):
+            node = self.generic_visit(node)
+            is_statement = isinstance(node, ast.stmt) and node is not function
+            if is_statement and any(word in ast.unparse(node) for word in words):
+                return ast.copy_location(ast.Pass(), node)
+            return node
+
+    return Remover().visit(function) if words else function
+
+
+def older_copy(method, *lacking):
+    function = ast.parse(textwrap.dedent(inspect.getsource(method))).body[0]
+    return compile_in_upstream(without(function, *lacking))
+
+
+def with_adapted_end(base, *lacking):
     """`base`, whose `schedule` chooses as upstream's does and then calls the adapter."""
     function, cut = split_upstream_schedule()
     function.body[cut:] = adapted_end(function)
-    return type("Adapted", (base,), {"schedule": compile_in_upstream(function)})
+    return type("Adapted", (base,), {"schedule": compile_in_upstream(without(function, *lacking))})
 
 
 def kv_transfer(role, **more):
-    return KVTransferConfig(
-        kv_connector="RecordingConnector",
-        kv_connector_module_path=connectors.__name__,
-        kv_role=role,
-        **more,
-    )
+    return connector.kv_transfer(role, RawConnector, **more)
 
 
-def make_scheduler(cls, config, kv_cache, *, stats=False):
-    config.cache_config.num_gpu_blocks = kv_cache.num_blocks
-    return adapt(cls, renamed={"collect_stats": "log_stats"})(
-        vllm_config=config,
-        kv_cache_config=kv_cache,
-        structured_output_manager=StructuredOutputManager(config),
-        block_size=32 if len(kv_cache.kv_cache_groups) > 1 else 16,
-        hash_block_size=16,
-        collect_stats=stats,
-    )
-
-
-def hybrid(cls, role=None, *, v2_runner=True, mamba=None, **config):
-    if role:
-        config["kv_transfer_config"] = kv_transfer(role)
-    has_mode = vllm_has("vllm.config.CacheConfig.mamba_cache_mode")
-    config = make_config(cache={"mamba_cache_mode": "align"} if has_mode else {}, **config)
-    kv_cache = kv_cache_config(attention_group(), mamba_group(**(mamba or {})), num_blocks=26)
-    scheduler = make_scheduler(cls, config, kv_cache)
+def hybrid(cls, role=None, *, v2_runner=True, **options):
+    scheduler = models.hybrid(cls, kv_transfer_config=role and kv_transfer(role), **options)
     scheduler.use_v2_model_runner = v2_runner
     return scheduler
-
-
-def dense(cls, *, stats=False, **config):
-    kv_cache = kv_cache_config(attention_group(), num_blocks=18)
-    return make_scheduler(cls, make_config(**config), kv_cache, stats=stats)
 
 
 def image(name, offset, length):
@@ -125,40 +107,12 @@ def image(name, offset, length):
     )
 
 
-def make_request(req_id, prompt, *, max_tokens=8, images=(), transfer=None, **more):
-    extra_args = {"kv_transfer_params": transfer} if transfer else None
-    return Request(
-        request_id=req_id,
-        prompt_token_ids=prompt,
-        sampling_params=SamplingParams(
-            max_tokens=max_tokens, ignore_eos=True, extra_args=extra_args
-        ),
-        pooling_params=None,
-        mm_features=[image(*place) for place in images],
-        block_hasher=get_request_block_hasher(16, sha256),
-        arrival_time=1.0,
-        **more,
-    )
-
-
-def dispatch(scheduler, step):
-    """What a worker will answer to `step`: one token for each request whose prompt is complete."""
-    req_ids = list(step.num_scheduled_tokens)
-    fields = {
-        "req_ids": req_ids,
-        "sampled_token_ids": [
-            [] if scheduler.requests[req_id].is_prefill_chunk else [7] for req_id in req_ids
-        ],
-    }
-    if vllm_has("vllm.v1.outputs.ModelRunnerOutput.req_id_to_index"):
-        fields["req_id_to_index"] = {req_id: i for i, req_id in enumerate(req_ids)}
-    if scheduler.connector and scheduler.connector.loading:
-        loaded, scheduler.connector.loading = scheduler.connector.loading, []
-        fields["kv_connector_output"] = KVConnectorOutput(finished_recving=set(loaded))
-    return ModelRunnerOutput(**fields)
+def make_request(req_id, prompt, *, images=(), **more):
+    features = [image(*place) for place in images]
+    return traffic.make_request(req_id, prompt, mm_features=features, **more)
 
 
 def run_step(scheduler):
     step = scheduler.schedule()
-    scheduler.update_from_output(step, dispatch(scheduler, step))
+    scheduler.update_from_output(step, traffic.answer(scheduler, step))
     return step

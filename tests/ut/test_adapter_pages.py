@@ -16,10 +16,11 @@ from tests.pages import blocks, execute, returned
 from tests.trees import ROOT
 from vllm_compat import vllm_has, vllm_version_is
 from vllm_compat.adapters import moe, offload, rope
+from vllm_compat.testing.schedulers.configs import model_config
+from vllm_compat.testing.schedulers.models import dense
 
 from . import test_encoder, test_prefix_cache, test_rope_v1
-from .configs import model_config
-from .schedulers import dense, hybrid, make_request, run_step
+from .schedulers import hybrid, make_request, run_step
 from .test_offload import offloading_config
 from .test_rope import MODELS
 

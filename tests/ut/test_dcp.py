@@ -7,9 +7,8 @@ from vllm.v1.attention.backends.utils import get_dcp_local_seq_lens
 from vllm.v1.worker.gpu.model_runner import GPUModelRunner
 
 from vllm_compat.adapters import dcp
+from vllm_compat.testing.schedulers.configs import make_config
 from vllm_example_plugin.inputs import Inputs
-
-from .configs import make_config
 
 
 @pytest.mark.parametrize("seed", range(6))

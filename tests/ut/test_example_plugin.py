@@ -11,9 +11,8 @@ import vllm
 
 import vllm_example_plugin
 from vllm_compat.adapters._catalog import ADAPTERS
+from vllm_compat.testing.schedulers.configs import TINY_LLAMA
 from vllm_example_plugin.scheduler import ShortestFirstScheduler
-
-from .configs import TINY_LLAMA
 
 NEW_TOKENS = 24
 

@@ -15,8 +15,8 @@ from vllm.v1.worker.gpu import cp_utils
 import vllm_compat
 from tests.pages import blocks, execute
 from vllm_compat.adapters import offload
+from vllm_compat.testing.schedulers.configs import make_config
 
-from .configs import make_config
 from .schedulers import make_request
 
 GUARDS, ADAPT = blocks("docs/guards.md")

@@ -16,8 +16,7 @@ from vllm.v1.kv_offload.tiering import spec as tiering
 
 from vllm_compat import vllm_has
 from vllm_compat.adapters import offload
-
-from .configs import attention_group, kv_cache_config, make_config
+from vllm_compat.testing.schedulers.configs import attention_group, kv_cache_config, make_config
 
 PAGE = 3000
 

@@ -3,9 +3,10 @@ from vllm.v1.core.sched.scheduler import Scheduler
 
 from vllm_compat import vllm_has
 from vllm_compat.adapters import prefix_cache
+from vllm_compat.testing.schedulers.configs import attention_group, kv_cache_config, make_config
+from vllm_compat.testing.schedulers.models import make_scheduler
 
-from .configs import attention_group, kv_cache_config, make_config
-from .schedulers import make_request, make_scheduler
+from .schedulers import make_request
 
 MANAGER = "vllm.v1.core.single_type_kv_cache_manager.SingleTypeKVCacheManager"
 

@@ -7,11 +7,12 @@ from vllm.v1.worker.gpu.mm.rope import RopeState, get_rope_state
 
 from vllm_compat import vllm_has
 from vllm_compat.adapters import rope
+from vllm_compat.testing.schedulers.configs import make_config, model_config, model_dir
+from vllm_compat.testing.schedulers.models import dense
+from vllm_compat.testing.schedulers.plain import plain
 from vllm_example_plugin.inputs import Inputs
 
-from .configs import make_config, model_config, model_dir
-from .plain import plain
-from .schedulers import dense, kv_transfer, make_request
+from .schedulers import kv_transfer, make_request
 
 CPU = torch.device("cpu")
 SIZES = {"max_num_reqs": 2, "max_num_tokens": 8, "max_model_len": 16, "device": CPU}

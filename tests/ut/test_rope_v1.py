@@ -8,8 +8,13 @@ from vllm.v1.core.sched.output import SchedulerOutput
 
 from vllm_compat import CompatError, vllm_has
 from vllm_compat.adapters import rope
+from vllm_compat.testing.schedulers.configs import (
+    kv_cache_config,
+    make_config,
+    model_config,
+    model_dir,
+)
 
-from .configs import kv_cache_config, make_config, model_config, model_dir
 from .test_rope import CPU, DRAFTS, MODELS, Model
 
 V1 = "vllm.v1.worker.gpu_model_runner"

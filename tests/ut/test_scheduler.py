@@ -7,8 +7,9 @@ from vllm.v1.core.sched.scheduler import Scheduler
 
 from vllm_compat import CompatError, vllm_has
 from vllm_compat.adapters.scheduler import block_ids, finish_schedule, hand_offs
+from vllm_compat.testing.schedulers.models import dense
 
-from .schedulers import dense, hybrid, make_request, run_step, with_adapted_end
+from .schedulers import hybrid, make_request, run_step, with_adapted_end
 
 STATE = "vllm.v1.core.sched.output.KVConnectorBlockState"
 NOTHING = {

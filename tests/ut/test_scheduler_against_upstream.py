@@ -2,8 +2,6 @@
 
 import functools
 import pickle
-import random
-from collections import deque
 
 import pytest
 from vllm import config as vllm_config
@@ -12,91 +10,67 @@ from vllm.v1.core.sched import scheduler as upstream
 from vllm.v1.core.sched.async_scheduler import AsyncScheduler
 
 from vllm_compat import vllm_has
-
-from . import connectors
-from .configs import (
+from vllm_compat.testing.schedulers.comparison import first_difference
+from vllm_compat.testing.schedulers.configs import (
     attention_group,
     kv_cache_config,
     make_config,
     model_config,
     model_dir,
 )
-from .plain import plain
-from .schedulers import (
-    dense,
-    dispatch,
-    hybrid,
-    kv_transfer,
-    make_request,
-    make_scheduler,
-    with_adapted_end,
-)
+from vllm_compat.testing.schedulers.models import dense, make_scheduler
+from vllm_compat.testing.schedulers.plain import plain
+from vllm_compat.testing.schedulers.traffic import run, traffic
+
+from . import connectors
+from .schedulers import hybrid, kv_transfer, make_request, with_adapted_end
 
 SCHEDULER = "vllm.v1.core.sched.scheduler.Scheduler"
 OUTPUT = "vllm.v1.core.sched.output.SchedulerOutput"
 
 
-def traffic(seed, *, images=False, loads=()):
-    """Arrivals by step. Prompts share openings, and many end half-way through a Mamba block."""
-    rng = random.Random(seed)
-    openings = [[rng.randrange(100) for _ in range(100)] for _ in range(3)]
-    arrivals = {}
-    for number in range(30):
-        family = rng.randrange(len(openings))
-        prompt = openings[family][: rng.choice([20, 33, 48, 52, 64, 84])]
-        prompt += [rng.randrange(100) for _ in range(rng.choice([0, 3, 9]))]
-        options = {"max_tokens": rng.choice([1, 4, 30, 45])}
-        if images:
-            options["images"] = [(f"family{family}", 2, 6), (f"own{number}", len(prompt) - 3, 2)]
-        if loads and len(prompt) > 40:
-            options["transfer"] = {"load": rng.choice([None, *loads]), "do_remote_decode": True}
-        request = functools.partial(make_request, f"r{number}", prompt, **options)
-        arrivals.setdefault(rng.randrange(70), []).append(request)
-    return arrivals
+def with_images(req_id, prompt, **options):
+    """The first image is shared by the prompts that open alike."""
+    images = [(f"opening{prompt[:8]}", 2, 6), (f"own-{req_id}", len(prompt) - 3, 2)]
+    return make_request(req_id, prompt, images=images, **options)
 
 
-def state_of(scheduler):
-    blocks = scheduler.kv_cache_manager.block_pool
+def private_state(scheduler):
     managers = scheduler.kv_cache_manager.coordinator.single_type_managers
     return {
-        "references": [block.ref_cnt for block in blocks.blocks],
-        "free order": [block.block_id for block in blocks.free_block_queue.get_all_free_blocks()],
         "pending": [
             {name: len(value) for name, value in vars(manager).items() if "_pending" in name}
             for manager in managers
         ],
         "fence": scheduler.sched_step_seq,
         "deferred": [(seq, len(held)) for seq, held, *_ in scheduler.deferred_frees],
-        "computed": {req_id: r.num_computed_tokens for req_id, r in scheduler.requests.items()},
         "previous": set(getattr(scheduler, "prev_step_scheduled_req_ids", ())),
         "idle": getattr(scheduler, "_idle_step", None) is not None,
     }
 
 
-def run(scheduler, arrivals, *, lag=0):
-    """Yield each step's output and the state that it leaves. Answers come `lag` steps late."""
-    in_flight = deque()
-    for number in range(2000):
-        for make in arrivals.get(number, ()):
-            scheduler.add_request(make())
-        step = scheduler.schedule()
+def watched(scheduler, arrivals, lag):
+    """Each step's record, with the private state that `schedule()` left."""
+    schedule, states = scheduler.schedule, []
+
+    def watching():
+        step = schedule()
         assert b"KVCacheManager" not in pickle.dumps(step)
-        yield plain(step), state_of(scheduler)
-        in_flight.append((step, dispatch(scheduler, step)))
-        while len(in_flight) > lag:
-            scheduler.update_from_output(*in_flight.popleft())
-        if number > max(arrivals) + 3 and not scheduler.requests:
-            return
-    raise AssertionError("the traffic never drained")
+        states.append(private_state(scheduler))
+        return step
+
+    scheduler.schedule = watching
+    for record in run(scheduler, arrivals, lag=lag):
+        record["private"] = states[-1]
+        yield record
 
 
-def compare(build, arrivals, *, base=upstream.Scheduler, lag=0):
+def compare(build, arrivals, *, base=upstream.Scheduler, lag=0, lacking=()):
     """Assert that both schedulers do the same, and return upstream's outputs and states."""
-    theirs = list(run(build(base), arrivals, lag=lag))
-    ours = run(build(with_adapted_end(base)), arrivals, lag=lag)
-    for number, (expected, found) in enumerate(zip(theirs, ours, strict=True)):
-        assert found == expected, f"step {number}"
-    return tuple(zip(*theirs, strict=True))
+    theirs = list(watched(build(base), arrivals, lag))
+    ours = watched(build(with_adapted_end(base, *lacking)), arrivals, lag)
+    assert first_difference(theirs, ours) is None
+    return theirs, [step["private"] for step in theirs]
 
 
 def multimodal(cls, **options):
@@ -129,9 +103,11 @@ def test_hybrid_mamba_model(role, seed):
             assert offered == (s["raw_covered"] or [])
 
 
-def test_external_loads():
+@pytest.mark.parametrize("lacking", [(), ("_kv_transfer_req_ids",)], ids=["new loop", "older loop"])
+@pytest.mark.parametrize("lag", [0, 1])
+def test_external_loads(lacking, lag):
     build = functools.partial(dense, kv_transfer_config=kv_transfer("kv_both"))
-    steps, _ = compare(build, traffic(2, loads=("sync", "async")))
+    steps, _ = compare(build, traffic(2, loads=("sync", "async")), lacking=lacking, lag=lag)
 
     for field in ("has_sync_kv_loads", "has_pending_kv_transfers"):
         assert any(step.get(field) for step in steps) == vllm_has(f"{OUTPUT}.{field}")
@@ -184,7 +160,7 @@ def test_images_with_statistics_and_an_encoder_connector(rope):
             ),
         )
 
-    steps, _ = compare(build, traffic(5, images=True))
+    steps, _ = compare(build, traffic(5, make=with_images))
 
     assert all(step["ec_connector_metadata"] for step in steps)
     assert any(step["free_encoder_mm_hashes"] for step in steps)
@@ -208,7 +184,7 @@ def test_encoder_cache_state_reaches_the_output():
         scheduler.reset_encoder_cache()
         return scheduler
 
-    steps, _ = compare(build, traffic(6, images=True))
+    steps, _ = compare(build, traffic(6, make=with_images))
 
     for field in ("ec_manager_metadata", "encoder_cache_epoch"):
         assert any(step.get(field) for step in steps) == vllm_has(f"{OUTPUT}.{field}"), field

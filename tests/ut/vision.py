@@ -5,7 +5,7 @@ from vllm.config import MultiModalConfig
 from vllm.model_executor.models.interfaces import SupportsEncoderCudaGraph
 from vllm.v1.worker import encoder_cudagraph_defs as defs
 
-from .configs import make_config
+from vllm_compat.testing.schedulers.configs import make_config
 
 WIDTH = 4
 

@@ -131,7 +131,10 @@ class Contract:
                 + "; ".join(filter(None, (probe.objection(tree) for probe in shape.probes)))
                 for shape in self.shapes
             ]
-        raise UnknownShape(
+        raise self.unknown(found)
+
+    def unknown(self, found: Sequence[str]) -> UnknownShape:
+        return UnknownShape(
             "\n  ".join(
                 [f"This vLLM has {self.name} in a shape that vllm-compat does not know:", *found]
             )
@@ -142,16 +145,3 @@ class Contract:
         """The shape that a supported release is declared to have."""
         eras = [(Version(start), s.name) for s in self.shapes for start in s.since.split()]
         return max(era for era in eras if era[0] <= Version(release))[1]
-
-
-def additions(adapter: str, anchor: Probe, **added: tuple[str, Sequence[Probe]]) -> list[Contract]:
-    """Contracts that are `absent` until the release that adds them, and then `present`.
-
-    One that is missing beside a later addition was renamed or removed, and is no known shape.
-    """
-    contracts = []
-    for name, (since, probes) in added.items():
-        later = [first for start, (first, *_) in added.values() if Version(start) > Version(since)]
-        absent = Shape("absent", SUPPORTED[0], [anchor, *(~probe for probe in (*probes, *later))])
-        contracts.append(Contract(f"{adapter}.{name}", absent, Shape("present", since, probes)))
-    return contracts

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .._errors import CompatError
-from ._contract import Contract, Shape, accepts, has, takes_exactly, uses
-from ._deferred import Late
+from ._borrowed.capture import cut_capture
+from ._borrowed.contract import Borrowed, functions_of
+from ._contract import Contract, Shape, has, takes_exactly
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -16,14 +18,10 @@ if TYPE_CHECKING:
 __all__ = ["DeviceGraphs", "GraphKey"]
 
 _MODULE = "vllm.v1.worker.encoder_cudagraph"
-_torch = Late("torch")
-_encoder = Late(_MODULE)
-
 _MANAGER = f"{_MODULE}.EncoderCudaGraphManager"
 _CAPTURE = f"{_MANAGER}._capture_budget_graph"
 _RUN = f"{_MANAGER}._run_budget_graph"
 _METADATA = f"{_MODULE}.BudgetGraphMetadata"
-_FIELDS = "token_budget max_batch_size max_frames_per_batch graph input_buffers output_buffer"
 _KEYS = Contract(
     "encoder.keys",
     *(
@@ -33,26 +31,16 @@ _KEYS = Contract(
             [
                 takes_exactly(_CAPTURE, f"token_budget path {extra}"),
                 takes_exactly(_RUN, f"mm_kwargs token_budget path {extra}"),
-                accepts(_METADATA, keywords=f"{_FIELDS} {extra}"),
+                has(f"{_MANAGER}._get_graph_set"),
+                has(f"{_METADATA}.graph"),
+                has(f"{_METADATA}.input_buffers"),
             ],
         )
         for name, since, extra in (("budget", "0.26", ""), ("budget_and_axes", "0.30", "axis_keys"))
     ),
 )
-_BUFFERS = Contract(
-    "encoder.buffers",
-    Shape("per_graph", "0.26", [has(_CAPTURE), ~uses(_CAPTURE, "_shared_input_buffers")]),
-    Shape(
-        "shared",
-        "0.34",
-        [
-            uses(_CAPTURE, "_shared_input_buffers"),
-            has(f"{_MANAGER}._shared_input_keys"),
-            has(f"{_MANAGER}._shared_output_buffers"),
-            has(f"{_MANAGER}._share_prefix_compatible"),
-        ],
-    ),
-)
+_CAPTURING = Borrowed("encoder.capture", cut_capture, _CAPTURE)
+_capture = functions_of(_CAPTURING)
 
 
 class GraphKey(NamedTuple):
@@ -74,11 +62,6 @@ class DeviceGraphs(ABC):
     supports_axis_keys: ClassVar[bool] = False
 
     # From the manager.
-    model: Any
-    device: Any
-    dtype: Any
-    max_batch_size: int
-    max_frames_per_batch: int
     _get_graph_set: Callable[[str], dict[Any, Any]]
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -103,43 +86,9 @@ class DeviceGraphs(ABC):
     ) -> None:
         if axis_keys:
             self._require_axis_support(axis_keys)
-        torch, shares = _torch.module, _BUFFERS.shape == "shared"
         axes = (axis_keys,) if _KEYS.shape == "budget_and_axes" else ()
-        frames = self.max_frames_per_batch
-        if shares:
-            # The same change capped frames: each yields a token, so no more can fit.
-            frames = min(frames, token_budget)
-        inputs = self.model.prepare_encoder_cudagraph_capture_inputs(
-            token_budget, self.max_batch_size, frames, self.device, self.dtype, path, *axes
-        ).values
-        if shares:
-            inputs = _shared_inputs(self, (path, axis_keys), inputs)
-
-        def encode() -> Tensor:
-            return self.model.encoder_cudagraph_forward(dict(inputs), path=path)
-
-        def forward() -> None:
-            output.copy_(encode())
-
-        key = GraphKey(path, token_budget, axis_keys)
-        with torch.inference_mode():
-            warm_up = encode()
-            output = (
-                _shared_output(self, (path, axis_keys), warm_up)
-                if shares
-                else torch.empty_like(warm_up)
-            )
-            graph = self.capture_graph(key, forward)
-        slot = (token_budget, axis_keys) if axis_keys else token_budget
-        self._get_graph_set(path)[slot] = _encoder.module.BudgetGraphMetadata(
-            token_budget=token_budget,
-            max_batch_size=self.max_batch_size,
-            max_frames_per_batch=frames,
-            graph=graph,
-            input_buffers=inputs,
-            output_buffer=output,
-            **({"axis_keys": axis_keys} if axes else {}),
-        )
+        record = functools.partial(self.capture_graph, GraphKey(path, token_budget, axis_keys))
+        _capture[type(self)](self, token_budget, path, *axes, record)
 
     def _run_budget_graph(
         self,
@@ -192,21 +141,3 @@ class _Replay(NamedTuple):
 
     def replay(self) -> None:
         self.manager.replay_graph(self.key, self.graph, self.inputs)
-
-
-def _shared_inputs(manager: Any, group: Hashable, fresh: dict[str, Tensor]) -> dict[str, Tensor]:
-    """Views into the buffers of the group's first, largest budget, where they fit."""
-    largest: object = manager._shared_input_buffers.setdefault(group, fresh)
-    if largest is fresh:
-        return fresh
-    views: dict[str, Tensor] = manager._share_prefix_compatible(fresh, largest)
-    replaced = (name for name in views if views[name] is not fresh[name])
-    manager._shared_input_keys.setdefault(group, set()).update(replaced)
-    return views
-
-
-def _shared_output(manager: Any, group: Hashable, like: Tensor) -> Tensor:
-    outputs = manager._shared_output_buffers
-    if group not in outputs or len(outputs[group]) < len(like):
-        outputs[group] = _torch.module.empty_like(like)
-    return outputs[group][: len(like)]

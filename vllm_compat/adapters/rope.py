@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._errors import CompatError
+from ._borrowed.contract import Borrowed, functions_of
+from ._borrowed.request_data import cut_request_data
+from ._borrowed.schedule import SCHEDULE
 from ._contract import Contract, Shape, accepts, has, names_parameter
 from ._deferred import Late
 
@@ -33,7 +36,6 @@ __all__ = [
 
 _torch = Late("torch")
 _rope = Late("vllm.v1.worker.gpu.mm.rope")
-_output = Late("vllm.v1.core.sched.output")
 
 _XD_DIM = has("vllm.config.model.ModelConfig.uses_xdrope_dim")
 _NUM_DIMS = has("vllm.config.model.ModelConfig.mrope_num_dims")
@@ -55,56 +57,8 @@ _STATE = Contract(
     ),
 )
 
-_FROM_REQUEST = "vllm.v1.core.sched.output.NewRequestData.from_request"
-_REQUEST = "request block_ids prefill_token_ids"
-_SCHEDULER = "vllm.v1.core.sched.scheduler.Scheduler"
-_KNOWS_MROPE = has(f"{_SCHEDULER}.model_uses_mrope")
-_NO_XDROPE = ~names_parameter(_FROM_REQUEST, "uses_xdrope")
-_NO_STRIPPING = ~names_parameter(_FROM_REQUEST, "strip_computed_prompt_embeds")
-_REQUEST_DATA = Contract(
-    "rope.new_request_data",
-    Shape(
-        "keeps_all",
-        "0.26",
-        [
-            accepts(_FROM_REQUEST, _REQUEST),
-            ~names_parameter(_FROM_REQUEST, "uses_mrope"),
-            _XD_DIM,
-        ],
-    ),
-    Shape(
-        "mrope_and_xdrope",
-        "0.29",
-        [
-            accepts(_FROM_REQUEST, _REQUEST, "uses_mrope uses_xdrope"),
-            _KNOWS_MROPE,
-            has(f"{_SCHEDULER}.model_uses_xdrope"),
-        ],
-    ),
-    Shape(
-        "mrope",
-        "0.30",
-        [accepts(_FROM_REQUEST, _REQUEST, "uses_mrope"), _KNOWS_MROPE, _NO_XDROPE, _NO_STRIPPING],
-    ),
-    Shape(
-        "mrope_and_embeds",
-        "0.36",
-        [
-            accepts(_FROM_REQUEST, _REQUEST, "uses_mrope strip_computed_prompt_embeds"),
-            _KNOWS_MROPE,
-            has(f"{_SCHEDULER}.recompute_kv_load_failures"),
-        ],
-    ),
-)
-
-_RUNNER_CHOICE = has(f"{_SCHEDULER}.use_v2_model_runner")
-_PROPERTY = has("vllm.v1.request.Request.prefill_token_ids")
-_ALL_TOKEN_IDS = has("vllm.v1.request.Request._all_token_ids")
-_PREFILL_TOKENS = Contract(
-    "rope.prefill_tokens",
-    Shape("v2_runner_only", "0.26", [_RUNNER_CHOICE, _ALL_TOKEN_IDS, ~_PROPERTY]),
-    Shape("request_property", "0.34", [_PROPERTY]),
-)
+_REQUEST_DATA = Borrowed("rope.new_request_data", cut_request_data, SCHEDULE)
+_request_data = functions_of(_REQUEST_DATA)
 
 _RUNNER = "vllm.v1.worker.gpu_model_runner.GPUModelRunner"
 _PROPOSER = "vllm.v1.spec_decode.llm_base_proposer.SpecDecodeBaseProposer"
@@ -189,25 +143,7 @@ def new_request_data(
     scheduler: Scheduler, request: Request, block_ids: tuple[list[int], ...]
 ) -> NewRequestData:
     """What `scheduler` sends for a new request, with the metadata that its positions need."""
-    if _PREFILL_TOKENS.shape == "request_property":
-        tokens = request.prefill_token_ids
-    else:
-        tokens = request._all_token_ids if scheduler.use_v2_model_runner else None
-    shape = _REQUEST_DATA.shape
-    from_request = _output.module.NewRequestData.from_request
-    if shape == "keeps_all":
-        return from_request(request, block_ids, tokens)
-    mrope = scheduler.model_uses_mrope
-    if shape == "mrope":
-        return from_request(request, block_ids, tokens, uses_mrope=mrope)
-    if shape == "mrope_and_xdrope":
-        xdrope = scheduler.model_uses_xdrope
-        return from_request(request, block_ids, tokens, uses_mrope=mrope, uses_xdrope=xdrope)
-    # A failed KV load that is recomputed needs the embeddings of computed tokens again.
-    strip = scheduler.connector is None or not scheduler.recompute_kv_load_failures
-    return from_request(
-        request, block_ids, tokens, uses_mrope=mrope, strip_computed_prompt_embeds=strip
-    )
+    return _request_data[type(scheduler)](scheduler, request, block_ids)
 
 
 def runner_positions(runner: GPUModelRunner) -> CpuGpuBuffer | None:

@@ -253,10 +253,10 @@ class Tree:
                 f"Cannot tell whether {cls.qualified_name} has {name!r}: its base {computed[0]} "
                 "is made when the code runs. Ask about the class that defines the member."
             )
-        for base in mro:
-            if isinstance(base, Opaque) and base.name.startswith(f"{self.package}."):
+        for unread in (base.name for base in mro if isinstance(base, Opaque)):
+            if unread.startswith(f"{self.package}."):
                 raise Unknowable(
-                    f"Cannot tell whether {cls.qualified_name} has {name!r}: its base {base.name} "
+                    f"Cannot tell whether {cls.qualified_name} has {name!r}: its base {unread} "
                     "is installed without its source."
                 )
         return []

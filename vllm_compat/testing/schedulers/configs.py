@@ -1,17 +1,23 @@
-"""Real vLLM configuration objects for a tiny model, on any supported release."""
+"""Real vLLM configuration objects for a tiny model, on any supported vLLM."""
+
+from __future__ import annotations
 
 import functools
 import json
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import torch
 from vllm import config as vllm_config
 from vllm.v1 import kv_cache_interface as specs
 from vllm.v1.core import single_type_kv_cache_manager as managers
 
-from vllm_compat import vllm_has
+from ..._guards import vllm_has
 
+BLOCK_SIZE = 16
+MAMBA_BLOCK_SIZE = 32
 TINY_LLAMA = {
     "vocab_size": 128,
     "hidden_size": 32,
@@ -26,24 +32,30 @@ _HAS_GROUP_SPECS = vllm_has("vllm.v1.kv_cache_interface.KVCacheGroupSpec")
 
 
 @functools.cache
-def _model_dir(text):
+def _model_dir(text: str) -> str:
     path = Path(tempfile.mkdtemp(dir=_models.name))
-    (path / "config.json").write_text(text)
+    (path / "config.json").write_text(text, encoding="utf-8")
     return str(path)
 
 
-def model_dir(**hf_config):
+def model_dir(**hf_config: Any) -> str:
     fields = {"architectures": ["LlamaForCausalLM"], "model_type": "llama", **TINY_LLAMA}
     return _model_dir(json.dumps({**fields, **hf_config}))
 
 
-def model_config(**hf_config):
+def model_config(**hf_config: Any) -> Any:
     return vllm_config.ModelConfig(
         model=model_dir(**hf_config), skip_tokenizer_init=True, dtype="float32", enforce_eager=True
     )
 
 
-def make_config(model=None, *, cache=None, scheduling=None, **more):
+def make_config(
+    model: Any = None,
+    *,
+    cache: Mapping[str, Any] | None = None,
+    scheduling: Mapping[str, Any] | None = None,
+    **more: Any,
+) -> Any:
     scheduling = {
         "max_num_seqs": 8,
         "max_num_batched_tokens": 64,
@@ -51,19 +63,27 @@ def make_config(model=None, *, cache=None, scheduling=None, **more):
         "scheduler_cls": "vllm.v1.core.sched.scheduler.Scheduler",
         **(scheduling or {}),
     }
-    return vllm_config.VllmConfig(
+    config = vllm_config.VllmConfig(
         model_config=model or model_config(),
         device_config=vllm_config.DeviceConfig("cpu"),
-        cache_config=vllm_config.CacheConfig(block_size=16, **(cache or {})),
+        cache_config=vllm_config.CacheConfig(block_size=BLOCK_SIZE, **(cache or {})),
         scheduler_config=vllm_config.SchedulerConfig(
             max_model_len=256, is_encoder_decoder=False, **scheduling
         ),
         **more,
     )
+    # The plugin's platform may have put its device's block size there.
+    config.cache_config.block_size = BLOCK_SIZE
+    return config
 
 
-def attention_group(name="attention", window=None, head_size=1):
-    page = {"block_size": 16, "num_kv_heads": 1, "head_size": head_size, "dtype": torch.float32}
+def attention_group(name: str = "attention", window: int | None = None, head_size: int = 1) -> Any:
+    page = {
+        "block_size": BLOCK_SIZE,
+        "num_kv_heads": 1,
+        "head_size": head_size,
+        "dtype": torch.float32,
+    }
     policy = {"sliding_window": window} if window else {}
     if _HAS_GROUP_SPECS:
         spec = specs.SlidingWindowSpec if window else specs.FullAttentionSpec
@@ -73,9 +93,9 @@ def attention_group(name="attention", window=None, head_size=1):
     return specs.KVCacheGroup.from_layers({name: layer})
 
 
-def mamba_group(**policy):
-    """State is kept every 32 tokens, so a prompt can end half-way through a block."""
-    page = {"block_size": 32, "shapes": ((1, 1),), "dtypes": (torch.float32,)}
+def mamba_group(**policy: Any) -> Any:
+    """Its blocks are longer than attention's, so a prompt can end half-way through one."""
+    page = {"block_size": MAMBA_BLOCK_SIZE, "shapes": ((1, 1),), "dtypes": (torch.float32,)}
     if _HAS_GROUP_SPECS:
         spec = specs.MambaSpec(**page, mamba_cache_mode="align", **policy)
         return specs.KVCacheGroupSpec(["mamba"], spec)
@@ -85,7 +105,7 @@ def mamba_group(**policy):
     return specs.KVCacheGroup.from_layers({"mamba": layer})
 
 
-def kv_cache_config(*groups, num_blocks, **more):
+def kv_cache_config(*groups: Any, num_blocks: int, **more: Any) -> Any:
     return specs.KVCacheConfig(
         num_blocks=num_blocks, kv_cache_tensors=[], kv_cache_groups=list(groups), **more
     )

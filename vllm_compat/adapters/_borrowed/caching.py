@@ -1,0 +1,85 @@
+"""Cuts what is done for one manager out of a coordinator's `cache_blocks`."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from .method import Cut, Method, calls, replace
+from .names import bound, needed
+from .set_up import only_assigns
+
+_MANAGERS = "self.single_type_managers"
+
+
+def cut_caching(method: Method) -> Cut:
+    """A function of the request, one manager, and the number of tokens that it is to cache."""
+    before, loop, call = _parts(method)
+    manager = _manager(method, loop)
+    if len(call.args) < 2:
+        raise method.unclear(call, "does not pass the number of tokens second")
+    replace([call], call.args[1], method.expression("_num_tokens"))
+    loop.body = _without_unused(loop.body, set())
+    # It stays a loop, so that upstream's `continue` still works.
+    if (bound(loop.target) - {manager}) & needed(loop.body):
+        loop.iter = method.expression(f"(({_MANAGERS}.index(_manager), _manager),)")
+    else:
+        loop.target = ast.copy_location(ast.Name(manager, ast.Store()), loop.target)
+        loop.iter = method.expression("(_manager,)")
+    body = [*_without_unused(before, needed([loop])), loop]
+    return method.cut([method.parameters[1], "_manager", "_num_tokens"], body)
+
+
+def cut_boundaries(method: Method) -> Cut:
+    """A function of the request, which gives the replay boundaries that upstream passes."""
+    before, _, call = _parts(method)
+    request = method.parameters[1]
+    passed = {keyword.arg: keyword.value for keyword in call.keywords}
+    if "replay_boundaries" in passed:
+        value = passed["replay_boundaries"]
+    elif "replay_boundary" in passed:
+        # Main had a single one for some days before 0.30.
+        value = method.expression(f"({ast.unparse(passed['replay_boundary'])},)")
+    elif len(call.args) == 2 and passed.keys() == {"retention_interval"}:
+        # The manager works this one out itself.
+        value = method.expression(f"({request}.num_prompt_tokens - 1,)")
+    else:
+        raise method.unclear(call, "passes no replay_boundaries")
+    result = method.returning(value)
+    return method.cut([request], [*_without_unused(before, needed([result])), result])
+
+
+def _parts(method: Method) -> tuple[list[ast.stmt], ast.For, ast.Call]:
+    *before, loop = method.body
+    # We would run such a step once for each manager, where upstream runs it once for all.
+    outside = "is a step outside the loop over the managers"
+    if not isinstance(loop, ast.For) or loop.orelse:
+        raise method.unclear(loop, outside)
+    for statement in before:
+        if not only_assigns(statement):
+            raise method.unclear(statement, outside)
+    found = calls(loop.body, f"{_manager(method, loop)}.cache_blocks")
+    if len(found) != 1:
+        raise method.lacks("one call of a manager's cache_blocks")
+    return before, loop, found[0]
+
+
+def _manager(method: Method, loop: ast.For) -> str:
+    """The loop's variable for a manager."""
+    over = ast.unparse(loop.iter)
+    match loop.target:
+        case ast.Name(name) if over == _MANAGERS:
+            return name
+        case ast.Tuple([_, ast.Name(name)]) if over == f"enumerate({_MANAGERS})":
+            return name
+    raise method.unclear(loop, "is no plain loop over the managers")
+
+
+def _without_unused(block: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
+    """`block` less the assignments that only served to count the tokens."""
+    kept: list[ast.stmt] = []
+    for statement in reversed(block):
+        if not only_assigns(statement) or bound(statement) & wanted:
+            kept.append(statement)
+            wanted = wanted | needed([statement])
+    return kept[::-1]
