@@ -1,12 +1,16 @@
 # /// script
 # dependencies = [
-#     "filelock>=3.12",
-#     "nox>=2026.7.11",
-#     "platformdirs>=4",
-#     "pypi-simple>=1.6",
-#     "pytest>=8.4",
-#     "tomli>=2; python_version < '3.11'",
-#     "uv>=0.10",
+#     "filelock>=4.1",
+#     "nox>=2026.12.24",
+#     "pip>=23.1",
+#     "platformdirs>=4.12.4",
+#     "pypi-simple>=1.8",
+#     "pytest>=9.2",
+#     "requests>=2.34.2",
+#     "tomli>=2.5; python_version < '3.11'",
+#     "truststore>=0.10.5",
+#     "urllib3>=2.8.1",
+#     "uv>=0.14.1",
 # ]
 # ///
 """`nox` runs every check, and `nox -s main release` the two lanes."""
@@ -18,7 +22,9 @@ import nox
 
 sys.path.insert(0, str(Path(__file__).parent))
 
+from vllm_compat import CompatError
 from vllm_compat.testing import lane_sessions
+from vllm_compat.testing.index_settings import index_settings
 from vllm_compat.testing.installer import Uv
 
 nox.options.sessions = ["lint", "tests", "wheel", "release", "main", "routes", "reported"]
@@ -30,7 +36,11 @@ lanes = lane_sessions(install=["-e", "examples", "--group", "lanes"])
 
 def install(session: nox.Session, *args: str) -> None:
     as_of = f"--exclude-newer={lanes.config.dependencies_as_of}"
-    Uv(session, lanes.config.root).install(Path(session.bin, "python"), as_of, *args)
+    try:
+        uv = Uv(session, index_settings(lanes.config.root))
+        uv.install(Path(session.bin, "python"), as_of, *args)
+    except CompatError as error:
+        session.error(str(error))
 
 
 @nox.session

@@ -17,10 +17,14 @@ def own_cache(request, tmp_path_factory, monkeypatch):
 def index(tmp_path, monkeypatch):
     """An empty index on loopback, as the only one that is configured, and an empty cache."""
     for name in list(os.environ):
-        if name.startswith(("PIP_", "UV_")):
+        if name.startswith(("PIP_", "UV_")) or name.upper().endswith("_PROXY"):
             monkeypatch.delenv(name)
     with Index() as server:
         monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+        monkeypatch.setenv("PIP_RETRIES", "0")
+        monkeypatch.setenv("UV_CREDENTIALS_DIR", str(tmp_path / "uv-logins"))
+        monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+        monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
         monkeypatch.setenv("UV_NO_CONFIG", "1")
         monkeypatch.setenv("PIP_INDEX_URL", server.url)
         monkeypatch.setenv("VLLM_COMPAT_CACHE", str(tmp_path / "cache"))

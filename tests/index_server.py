@@ -4,11 +4,14 @@ import base64
 import hashlib
 import io
 import json
+import select
+import socket
 import tarfile
 import textwrap
 import threading
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
 
 
 def sdist(version, files):
@@ -38,17 +41,36 @@ def wheel(name, version, files=None, requires=()):
     return buffer.getvalue()
 
 
-class Index(ThreadingHTTPServer):
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/simple"
+class _Server(ThreadingHTTPServer):
+    def __init__(self, handler, tls=None):
+        super().__init__(("127.0.0.1", 0), handler)
+        self.address = f"127.0.0.1:{self.server_port}"
+        self.requests = []
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def __exit__(self, *error):
+        self.shutdown()
+        super().__exit__(*error)
+
+
+class Index(_Server):
+    def __init__(self, tls=None):
         self.files = {}
         self.listed = {}
-        self.requests = []
         self.password = None
         self.status = 200
-        self.cut_short = False
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        # The statuses of the next answers, after which `status` holds.
+        self.hiccups = []
+        # How many more downloads break off in the middle.
+        self.cut_short = 0
+        self.file_headers = {}
+        # The last part of a path, and the URL where it has moved.
+        self.moved = {}
+        self.logins = []
+        super().__init__(_Handler, tls)
+        self.url = f"{'https' if tls else 'http'}://{self.address}/simple"
 
     def publish(self, filename, content, uploaded="2026-08-26T10:00:00Z"):
         self.files[filename] = content
@@ -63,18 +85,29 @@ class Index(ThreadingHTTPServer):
         self.listed.setdefault(filename.split("-")[0].replace("_", "-"), []).append(entry)
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Quiet(BaseHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+
+class _Handler(_Quiet):
     def do_GET(self):
         index = self.server
         index.requests.append(self.path)
-        name = self.path.strip("/").rpartition("/")[2]
+        index.logins.append(self.headers.get("Authorization"))
+        name = urlsplit(self.path).path.strip("/").rpartition("/")[2]
         expected = index.password and base64.b64encode(f"user:{index.password}".encode()).decode()
+        status = index.hiccups.pop(0) if index.hiccups else index.status
         if expected and self.headers.get("Authorization") != f"Basic {expected}":
             self.send_error(401)
-        elif index.status != 200:
-            self.send_error(index.status)
+        elif status != 200:
+            self.send_error(status)
+        elif name in index.moved:
+            self._send(b"", {"Location": index.moved[name]}, status=302)
         elif name in index.files:
-            self._send(index.files[name], "application/octet-stream", index.cut_short)
+            headers = {"Content-Type": "application/octet-stream", **index.file_headers}
+            self._send(index.files[name], headers, cut_short=index.cut_short > 0)
+            index.cut_short = max(index.cut_short - 1, 0)
         elif name in index.listed:
             page = {
                 "meta": {"api-version": "1.1"},
@@ -82,19 +115,45 @@ class _Handler(BaseHTTPRequestHandler):
                 "files": index.listed[name],
                 "versions": [],
             }
-            self._send(json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
+            kind = "application/vnd.pypi.simple.v1+json"
+            self._send(json.dumps(page).encode(), {"Content-Type": kind})
+        elif name == "links":
+            # As a web server lists a folder.
+            links = (f'<a href="/files/{file}">{file[:9]}..&gt;</a>' for file in index.files)
+            self._send("".join(links).encode(), {"Content-Type": "text/html"})
         else:
             self.send_error(404)
 
     do_HEAD = do_GET
 
-    def _send(self, body, kind, cut_short=False):
-        self.send_response(200)
-        self.send_header("Content-Type", kind)
-        self.send_header("Content-Length", str(len(body)))
+    def _send(self, body, headers, *, status=200, cut_short=False):
+        self.send_response(status)
+        for header in {**headers, "Content-Length": len(body)}.items():
+            self.send_header(*header)
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[: len(body) // 2] if cut_short else body)
 
-    def log_message(self, *args):
-        pass
+
+class Tunnel(_Server):
+    """A proxy for https that leads every connection to one index."""
+
+    def __init__(self, index):
+        self.index = index
+        self.status = 200
+        super().__init__(_TunnelHandler)
+
+
+class _TunnelHandler(_Quiet):
+    def do_CONNECT(self):
+        self.server.requests.append(self.path)
+        self.send_response(self.server.status)
+        self.end_headers()
+        if self.server.status != 200:
+            return
+        with socket.create_connection(self.server.index.server_address) as far:
+            other_end = {far: self.connection, self.connection: far}
+            while ready := select.select(list(other_end), [], [], 10)[0]:
+                if not (data := ready[0].recv(1 << 16)):
+                    break
+                other_end[ready[0]].sendall(data)

@@ -1,22 +1,35 @@
-import os
+"""Downloads of a release, and their cache."""
+
+import hashlib
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from packaging.version import Version
 
+from tests.index_server import Index, sdist, wheel
 from tests.trees import write
 from vllm_compat import CompatError
-from vllm_compat.testing.index import fetch_release
-from vllm_compat.testing.index_settings import IndexSettings, index_settings, uv_environment
+from vllm_compat.testing.index import fetch_release, published_releases
+from vllm_compat.testing.index_settings import IndexSettings
 
 SDIST = "vllm-0.28.0.tar.gz"
-CONTENT = os.urandom(200_000)
+FILES = {"vllm/__init__.py": "", "vllm/noise.py": random.Random(0).randbytes(100_000).hex()}
+CONTENT = sdist("0.28.0", FILES)
+WHEEL = wheel("vllm", "0.28.0", FILES)
 
 
 @pytest.fixture
-def fetch(index, tmp_path):
-    index.publish("vllm-0.28.0-cp38-abi3-manylinux_2_28_x86_64.whl", b"a wheel")
+def fetch(index):
+    index.publish("vllm-0.28.0-cp38-abi3-manylinux_2_28_x86_64.whl", WHEEL)
     index.publish(SDIST, CONTENT)
-    return lambda version="0.28.0": fetch_release(version, index_settings(tmp_path))
+
+    def fetch(version="0.28.0", **settings):
+        return fetch_release(
+            version, IndexSettings(**{"index_url": index.url, "retries": 0} | settings)
+        )
+
+    return fetch
 
 
 def test_the_sdist_is_downloaded_once_and_then_needs_no_index(index, fetch):
@@ -25,23 +38,29 @@ def test_the_sdist_is_downloaded_once_and_then_needs_no_index(index, fetch):
     index.status = 503
 
     assert downloads == {fetch()}
-    assert (fetch().path.read_bytes(), fetch().uploaded.date().isoformat()) == (
-        CONTENT,
-        "2026-08-26",
-    )
+    assert fetch().path.read_bytes() == CONTENT
+    assert fetch().uploaded.date().isoformat() == "2026-08-26"
     assert index.requests == ["/simple/vllm/", f"/files/{SDIST}"]
 
 
-def test_a_deleted_file_is_fetched_again(fetch):
-    fetch().path.unlink()
+def test_any_damage_in_the_cache_is_repaired(fetch):
+    chance, first = random.Random(1), fetch()
+    record = first.path.with_name("download.json")
+    first.path.unlink()
+    assert fetch() == first
 
-    assert fetch().path.read_bytes() == CONTENT
+    for file in [first.path] * 10 + [record] * 60:
+        content = bytearray(file.read_bytes())
+        content[chance.randrange(len(content))] ^= 1 << chance.randrange(8)
+        file.write_bytes(content)
+
+        assert (fetch(), first.path.read_bytes()) == (first, CONTENT)
 
 
 def test_a_wheel_serves_where_there_is_no_sdist(index, fetch):
-    index.publish("vllm-0.29.0+rocm-py3-none-any.whl", b"only a wheel", uploaded=None)
+    index.publish("vllm-0.29.0+rocm-py3-none-any.whl", WHEEL, uploaded=None)
 
-    assert (fetch("0.29.0").path.read_bytes(), fetch("0.29.0").uploaded) == (b"only a wheel", None)
+    assert (fetch("0.29.0").path.read_bytes(), fetch("0.29.0").uploaded) == (WHEEL, None)
 
 
 def test_an_unknown_release_lists_the_nearest(index, fetch):
@@ -52,75 +71,93 @@ def test_an_unknown_release_lists_the_nearest(index, fetch):
         fetch("0.28.5")
 
 
-def test_a_tampered_or_broken_download_is_never_kept(index, fetch):
-    index.files[SDIST] = b"something else"
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("sha256", lambda data: hashlib.sha256(data).hexdigest().upper()),
+        ("SHA512", lambda data: hashlib.sha512(data).hexdigest()),
+        ("md5", lambda data: hashlib.md5(data).hexdigest()),
+        ("blake2b", lambda data: hashlib.blake2b(data).hexdigest()),
+        ("blake2b", lambda data: hashlib.blake2b(data, digest_size=32).hexdigest()),
+        ("blake2b_256", lambda data: hashlib.blake2b(data, digest_size=32).hexdigest()),
+    ],
+)
+def test_each_kind_of_hash_is_checked(index, fetch, name, digest):
+    index.listed["vllm"][-1]["hashes"] = {name: digest(b"other")}
     with pytest.raises(CompatError, match="failed its hash check"):
         fetch()
-    index.files[SDIST], index.cut_short = CONTENT, True
-    with pytest.raises(CompatError, match=r"vllm-0\.28\.0|vLLM 0\.28\.0"):
-        fetch()
-    index.cut_short = False
+
+    index.listed["vllm"][-1]["hashes"] = {name: digest(CONTENT), "unheard-of": "00"}
 
     assert fetch().path.read_bytes() == CONTENT
 
 
-def test_credentials_are_used_and_never_shown_or_stored(index, fetch, monkeypatch, tmp_path):
-    monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("://", "://user:hunter2@"))
-    index.password = "other"
-    with pytest.raises(CompatError, match="401") as failure:
-        fetch()
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("vllm-0.29.0.tar.gz", b"<html>Please log in.</html>"),
+        ("vllm-0.29.0.tar.gz", b""),
+        ("vllm-0.29.0.tar.gz", CONTENT[:-4]),
+        ("vllm-0.29.0.tar.gz", CONTENT[:-8] + bytes(8)),
+        ("vllm-0.29.0.tar.gz", sdist("0.29.0", {"other/a.py": ""})),
+        ("vllm-0.29.0-py3-none-any.whl", b"<html>Please log in.</html>"),
+        ("vllm-0.29.0-py3-none-any.whl", WHEEL[:5000] + b"?" + WHEEL[5001:]),
+    ],
+    ids=["page", "empty", "cut", "checksum", "another project", "page as wheel", "flipped wheel"],
+)
+def test_what_is_no_whole_vllm_is_never_kept_even_with_its_hash(
+    index, fetch, tmp_path, name, content
+):
+    index.publish(name, content)
+
+    with pytest.raises(CompatError, match="What the index sent"):
+        fetch("0.29.0")
+
+    assert {path.name for path in (tmp_path / "cache/downloads/0.29.0").iterdir()} <= {"lock"}
+
+
+def test_a_download_that_breaks_off_is_tried_again(index, fetch):
+    index.cut_short = 3
+    with pytest.raises(CompatError, match="Cannot read from the index"):
+        fetch(retries=1)
+
+    assert fetch(retries=1).path.read_bytes() == CONTENT
+
+
+def test_an_sdist_that_the_server_calls_compressed_in_transit(index, fetch):
+    index.file_headers = {"Content-Encoding": "gzip"}
+
+    assert fetch().path.read_bytes() == CONTENT
+
+
+def test_a_login_does_not_follow_a_redirect_to_another_server(index, fetch):
     index.password = "hunter2"
+    with Index() as storage:
+        storage.publish(SDIST, CONTENT)
+        index.moved[SDIST] = f"http://{storage.address}/{SDIST}?signature=1"
 
-    assert fetch().path.read_bytes() == CONTENT
-    assert "hunter2" not in str(failure.value)
-    stored = [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
-    assert not any(b"hunter2" in path.read_bytes() for path in stored)
+        download = fetch(index_url=index.url.replace("://", "://user:hunter2@"))
 
-
-def test_a_folder_of_files_needs_no_index(index, tmp_path):
-    links = write(
-        tmp_path / "links", {SDIST: b"local", "vllm-ascend-1.0.tar.gz": b"", "vllm-notes": b""}
-    )
-
-    download = fetch_release("0.28.0", IndexSettings(find_links=(str(links),), no_index=True))
-
-    assert (download.path.read_bytes(), index.requests) == (b"local", [])
+    assert (download.path.read_bytes(), storage.logins) == (CONTENT, [None])
 
 
-@pytest.mark.usefixtures("index")
-def test_pips_settings_are_passed_on_unless_uv_has_its_own(tmp_path, monkeypatch):
-    files = {
-        "pip.conf": """
-            [global]
-            index-url = https://mirror.invalid/simple
-            find_links =
-                /a
-                /b
-            [install]
-            extra-index-url = https://extra.invalid/simple
-        """,
-        "uv.toml": '[[index]]\nurl = "https://uv.invalid/simple"\ndefault = true',
-    }
-    write(tmp_path, files)
-    monkeypatch.delenv("PIP_INDEX_URL")
-    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+def test_a_folder_of_files_needs_no_index(index, fetch, tmp_path):
+    files = {SDIST: CONTENT, "vllm-ascend-1.0.tar.gz": b"", "vllm-notes": b""}
 
-    passed = uv_environment(tmp_path)
-    assert (
-        passed["UV_DEFAULT_INDEX"]
-        == index_settings(tmp_path).index_url
-        == "https://mirror.invalid/simple"
-    )
-    assert (passed["UV_FIND_LINKS"], passed["UV_INDEX"]) == (
-        "/a,/b",
-        "https://extra.invalid/simple",
-    )
+    download = fetch(find_links=[str(write(tmp_path / "links", files))], no_index=True)
 
-    monkeypatch.setenv("PIP_FIND_LINKS", "/c")
-    monkeypatch.delenv("UV_NO_CONFIG")
-    assert uv_environment(tmp_path)["UV_FIND_LINKS"] == "/c"
-    assert "UV_DEFAULT_INDEX" not in uv_environment(tmp_path)
-    assert index_settings(tmp_path).index_url == "https://uv.invalid/simple"
+    assert (download.path.read_bytes(), index.requests) == (CONTENT, [])
 
-    monkeypatch.setenv("UV_DEFAULT_INDEX", "named=https://variable.invalid/simple")
-    assert index_settings(tmp_path).index_url == "https://variable.invalid/simple"
+
+def test_a_list_of_releases_needs_the_main_index_and_a_download_does_not(index, fetch):
+    with Index() as down:
+        down.status = 503
+        extra_is_down = IndexSettings(index.url, [down.url], retries=0)
+        assert published_releases(extra_is_down) == [Version("0.28.0")]
+
+        with pytest.raises(CompatError, match="answers 503"):
+            published_releases(IndexSettings(down.url, [index.url], retries=0))
+        with pytest.raises(CompatError, match=r"has no vLLM 0\.30\.0.*answers 503"):
+            fetch("0.30.0", extra_index_urls=[down.url])
+
+        assert fetch(index_url=down.url, extra_index_urls=[index.url]).path.name == SDIST

@@ -14,13 +14,26 @@ each_command = pytest.mark.parametrize("command", COMMANDS)
 HOSTILE = "::error::a ##[error]b <img src=c> `d` *e* | \x1b[31m"
 
 
-@pytest.mark.parametrize("command", ["", "info", "pin set", *COMMANDS])
-def test_help_loads_nothing_heavy(command):
-    done = run("-S", "-X", "importtime", "-m", "vllm_compat", *command.split(), "--help")
-    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+def imported_by(*args):
+    done = run("-S", "-X", "importtime", *args)
+    assert done.returncode == 0, done.stderr
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    assert (done.returncode, "argparse" in loaded) == (0, True)
-    assert not loaded & {"dataclasses", "inspect", "json", "packaging", "pathlib", "subprocess"}
+
+@pytest.fixture(scope="module")
+def heavy():
+    # On Python 3.14, argparse itself loads dataclasses and inspect, even with colour off.
+    plain = "import argparse; p = argparse.ArgumentParser(); p.color = False; p.print_help()"
+    modules = {"dataclasses", "inspect", "json", "packaging", "pathlib", "subprocess"}
+    return modules - imported_by("-c", plain)
+
+
+@pytest.mark.parametrize("command", ["", "info", "pin set", *COMMANDS])
+def test_help_loads_nothing_heavy(command, heavy):
+    loaded = imported_by("-m", "vllm_compat", *command.split(), "--help")
+
+    assert "argparse" in loaded
+    assert not loaded & heavy
 
 
 @each_command

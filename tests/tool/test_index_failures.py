@@ -4,10 +4,9 @@ import socket
 
 import pytest
 
-from tests.index_server import sdist
-from tests.trees import write
+from tests.index_server import Index, sdist
+from tests.trees import run, write
 from tests.workspace import NEW, OLD, lay_out
-from vllm_compat.testing import index as client
 
 GUARDED = "x = vllm_has('vllm.v1.a.gone')\n"
 CHECK, PRUNE = ("check", "--to", "0.29.0"), ("prune", "plugin/b.py", "--oldest", "0.28.0")
@@ -49,7 +48,7 @@ def test_a_refusal_shows_no_secret(complaint, index, url, status, cause):
 
 @pytest.mark.parametrize(("listens", "cause"), [(False, "refused"), (True, "silent for 0.05 s")])
 def test_an_index_that_is_down_or_slow(complaint, monkeypatch, listens, cause):
-    monkeypatch.setattr(client, "_TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setenv("PIP_TIMEOUT", "0.05")
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
         if listens:
@@ -93,3 +92,46 @@ def test_settings_that_uv_would_refuse(cli, tmp_path, monkeypatch):
     status, _, err = cli(*CHECK)
 
     assert (status, "uv.toml has index settings" in err) == (2, True)
+
+
+def test_a_malformed_pip_conf_is_named_and_not_quoted(complaint, index, tmp_path, monkeypatch):
+    write(tmp_path, {"pip.conf": "[global]\nhttps//host.invalid/hunter2/simple\n"})
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+
+    assert f"line 2 of {tmp_path}/pip.conf" in complaint(index.url)
+
+
+def test_a_page_in_place_of_an_sdist_does_not_stay_cached(cli, index):
+    whole = index.files["vllm-0.29.0.tar.gz"]
+    index.files["vllm-0.29.0.tar.gz"] = b"<html>Please log in.</html>"
+    index.listed["vllm"][-1]["hashes"] = {}
+    assert cli(*CHECK).status == 2
+
+    index.files["vllm-0.29.0.tar.gz"] = whole
+
+    assert cli(*CHECK).status == 1
+
+
+def test_an_extra_index_that_fails_is_named_in_a_warning(index, tmp_path):
+    with Index() as extra:
+        extra.status = 502
+        hidden = f"http://user:hunter2@{extra.address}/hunter3/simple"
+        done = run("-m", "vllm_compat", *CHECK, cwd=tmp_path, PIP_EXTRA_INDEX_URL=hidden)
+
+    warning = f"The index at http://{extra.address} answers 502. Going on without it.\n"
+    assert (done.returncode, done.stderr) == (1, warning)
+
+
+def test_index_url_replaces_the_indexes_and_keeps_their_logins(cli, index, monkeypatch):
+    index.password = "hunter2"
+    monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("://", "://user:hunter2@"))
+    with Index() as extra:
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", extra.url)
+
+        assert (cli(*CHECK, "--index-url", index.url).status, extra.requests) == (1, [])
+
+
+def test_asking_pip_runs_none_of_the_users_files(cli, tmp_path):
+    write(tmp_path, dict.fromkeys(["json.py", "pip/__init__.py"], "raise SystemExit(3)"))
+
+    assert cli(*CHECK).status == 1

@@ -46,7 +46,8 @@ class Environment:
         self._session = session
         self._config = config
         self._torch_backends = torch_backends
-        self._uv = Uv(session, config.root)
+        self._index_settings = index_settings(config.root)
+        self._uv = Uv(session, self._index_settings)
         self.path = path
         self.bin = path / "bin"
         self.python = self.bin / "python"
@@ -77,7 +78,7 @@ class Environment:
         # The stamp goes first and is written last, so a half-built environment is never reused.
         self.stamp_path.unlink(missing_ok=True)
         with tempfile.TemporaryDirectory(dir=self.path.parent, prefix=".source-") as scratch:
-            vllm = obtain(pin, Path(scratch), index_settings(self._config.root))
+            vllm = obtain(pin, Path(scratch), self._index_settings)
             date = self._date_limit(pin, vllm)
             self._create(pin, vllm)
             self._vllm_requirements.write_text("\n".join(vllm.requirements), encoding="utf-8")
@@ -154,7 +155,7 @@ class Environment:
                 raise
             raise CompatError(
                 f"This lane needs Python {python.minor}, and uv could not download it. Install it "
-                f"and put `python{python.minor}` on PATH. uv says:\n{error}"
+                f"and put `python{python.minor}` on PATH. {error}"
             ) from None
         self._torch_requirements.write_text("\n".join(packages), encoding="utf-8")
         if torch != vllm.torch:

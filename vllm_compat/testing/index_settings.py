@@ -1,158 +1,105 @@
-"""Where the user gets packages from, by uv's settings or else by pip's."""
+"""Where the user gets packages from, and how: by uv's settings, or else by pip's."""
 
 from __future__ import annotations
 
-import configparser
+import dataclasses
+import math
 import os
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
-import platformdirs
-
-from .._errors import CompatError
-from .config import read_text, read_toml
-from .secrets import redact
+from .pip_settings import pip_settings
+from .uv_settings import uv_settings
 
 
-@dataclass(frozen=True)
+# No repr, since the URLs hold logins.
+@dataclasses.dataclass(frozen=True, repr=False)
 class IndexSettings:
-    # None means the default index.
+    # None means the public index, and "" means that one of `find_links` takes its place.
     index_url: str | None = None
-    extra_index_urls: tuple[str, ...] = ()
-    find_links: tuple[str, ...] = ()
+    extra_index_urls: Sequence[str] = ()
+    find_links: Sequence[str] = ()
     no_index: bool = False
-    cert: str | None = None
+    # Every configured URL. Its login serves for any request to its server.
+    logins: Sequence[str] = ()
+    keyring_provider: str = "auto"
+    # Hosts whose certificates are not checked.
+    trusted_hosts: Sequence[str] = ()
+    # Files and folders of certificates to trust, beside the system's.
+    authorities: Sequence[str] = ()
+    # Whether the user has told uv which store of certificates to trust.
+    has_uv_store: bool = False
+    client_cert: str | None = None
+    # As requests takes them. Where there are none, the usual variables count.
+    proxies: Mapping[str, str] = dataclasses.field(default_factory=dict)
+    timeout: float = 60
+    retries: int = 5
+    # The fields that pip's settings have a part in. uv does not know of those.
+    from_pip: frozenset[str] = frozenset()
+
+    def with_only(self, index_url: str) -> IndexSettings:
+        return dataclasses.replace(
+            self, index_url=index_url, extra_index_urls=(), find_links=(), no_index=False
+        )
 
 
 def index_settings(project: Path) -> IndexSettings:
-    uv, pip = uv_settings(project), pip_settings()
-    return IndexSettings(
-        uv.index_url or pip.index_url,
-        uv.extra_index_urls or pip.extra_index_urls,
-        uv.find_links or pip.find_links,
-        uv.no_index or pip.no_index,
-        uv.cert or pip.cert,
-    )
+    pip, uv = pip_settings(), uv_settings(project)
+    settings, from_pip = pip | uv, pip.keys() - uv.keys()
+    # A server that either tool trusts is trusted.
+    for name in pip.keys() & uv.keys() & {"trusted_hosts", "authorities"}:
+        settings[name] = list(dict.fromkeys(uv[name] + pip[name]))
+        from_pip.add(name)
+    logins = [
+        url
+        for tool in (uv, pip)
+        for url in (
+            tool.get("index_url", ""),
+            *tool.get("extra_index_urls", ()),
+            *tool.get("find_links", ()),
+        )
+    ]
+    return IndexSettings(**settings, logins=logins, from_pip=frozenset(from_pip))
 
 
-def uv_environment(project: Path) -> dict[str, str]:
-    """pip's settings as uv's variables, where uv has none of its own: uv does not read them."""
-    uv, pip = uv_settings(project), pip_settings()
-    environment = {}
-    if pip.index_url and not uv.index_url:
-        environment["UV_DEFAULT_INDEX"] = pip.index_url
-    if pip.extra_index_urls and not uv.extra_index_urls:
-        environment["UV_INDEX"] = " ".join(pip.extra_index_urls)
-        # pip takes the best match from any index; uv would stop at the first that has the name.
-        environment["UV_INDEX_STRATEGY"] = os.environ.get("UV_INDEX_STRATEGY", "unsafe-best-match")
-    if pip.find_links and not uv.find_links:
-        environment["UV_FIND_LINKS"] = ",".join(pip.find_links)
-    if pip.cert and not uv.cert:
-        environment["SSL_CERT_FILE"] = pip.cert
-    return environment
-
-
-def pip_settings() -> IndexSettings:
-    parser = configparser.RawConfigParser(strict=False)
-    for path in _pip_files():
-        if path.is_file():
-            try:
-                parser.read_string(read_text(path), str(path))
-            except configparser.Error as error:
-                raise CompatError(redact(f"Cannot read pip's settings: {error}")) from None
-    values = {
-        key.replace("_", "-").removeprefix("--"): value
-        for section in ("global", "install")
-        if parser.has_section(section)
-        for key, value in parser.items(section)
+def uv_environment(settings: IndexSettings) -> dict[str, str]:
+    """pip's part of the settings as uv's variables, since uv does not read pip's."""
+    files = [path for path in settings.authorities if not os.path.isdir(path)]
+    folders = [path for path in settings.authorities if os.path.isdir(path)]
+    translations: dict[str, dict[str, str | None]] = {
+        "index_url": {"UV_DEFAULT_INDEX": settings.index_url},
+        "extra_index_urls": {
+            "UV_INDEX": " ".join(settings.extra_index_urls),
+            # pip takes the best match from any index; uv stops at the first that has the name.
+            "UV_INDEX_STRATEGY": os.environ.get("UV_INDEX_STRATEGY", "unsafe-best-match"),
+        },
+        "find_links": {"UV_FIND_LINKS": ",".join(settings.find_links)},
+        "keyring_provider": {
+            "UV_KEYRING_PROVIDER": None if settings.keyring_provider == "disabled" else "subprocess"
+        },
+        "trusted_hosts": {"UV_INSECURE_HOST": " ".join(settings.trusted_hosts)},
+        "authorities": {
+            "SSL_CERT_FILE": files[0] if files else None,
+            "SSL_CERT_DIR": os.pathsep.join(folders),
+        },
+        "client_cert": {"SSL_CLIENT_CERT": settings.client_cert},
+        "proxies": {
+            "HTTP_PROXY": settings.proxies.get("http"),
+            "HTTPS_PROXY": settings.proxies.get("https"),
+        },
+        "timeout": {"UV_HTTP_TIMEOUT": str(math.ceil(settings.timeout))},
+        "retries": {"UV_HTTP_RETRIES": str(settings.retries)},
     }
-
-    def setting(name: str) -> str:
-        return os.environ.get("PIP_" + name.upper().replace("-", "_")) or values.get(name, "")
-
-    return IndexSettings(
-        setting("index-url") or None,
-        tuple(setting("extra-index-url").split()),
-        tuple(setting("find-links").split()),
-        setting("no-index").lower() in {"1", "true", "yes", "on", "y", "t"},
-        setting("cert") or None,
-    )
-
-
-def _pip_files() -> Iterator[Path]:
-    """In pip's order: a later file wins."""
-    named = os.environ.get("PIP_CONFIG_FILE")
-    if named == os.devnull:
-        return
-    for directory in platformdirs.site_config_dir("pip", multipath=True).split(os.pathsep):
-        yield Path(directory, "pip.conf")
-    yield Path("/etc/pip.conf")
-    if not (named and os.path.exists(named)):
-        yield Path.home() / ".pip" / "pip.conf"
-        yield platformdirs.user_config_path("pip") / "pip.conf"
-    yield Path(sys.prefix, "pip.conf")
-    if named:
-        yield Path(named)
-
-
-def uv_settings(project: Path) -> IndexSettings:
-    def variable(*names: str) -> str:
-        return next(filter(None, map(os.environ.get, names)), "")
-
-    def url(index: str) -> str:
-        name, equals, rest = index.partition("=")
-        return rest if equals and "/" not in name else index
-
-    default = url(variable("UV_DEFAULT_INDEX", "UV_INDEX_URL"))
-    extra = [url(index) for index in variable("UV_INDEX", "UV_EXTRA_INDEX_URL").split()]
-    find_links = [link for link in variable("UV_FIND_LINKS").split(",") if link]
-    no_index = False
-    for path, table in _uv_tables(project):
-        try:
-            for options in (table.get("pip", {}), table):
-                for index in options.get("index", ()):
-                    if index.get("default"):
-                        default = default or index["url"]
-                    elif not index.get("explicit"):
-                        extra.append(index["url"])
-                default = default or options.get("index-url", "")
-                extra += options.get("extra-index-url", ())
-                find_links += [
-                    link if "://" in link else str(path.parent / link)
-                    for link in options.get("find-links", ())
-                ]
-                no_index = no_index or options.get("no-index", False)
-        except (AttributeError, KeyError, TypeError) as error:
-            raise CompatError(f"{path} has index settings that uv refuses: {error!r}.") from None
-    return IndexSettings(
-        default or None,
-        tuple(extra),
-        tuple(find_links),
-        no_index,
-        variable("SSL_CERT_FILE") or None,
-    )
-
-
-def _uv_tables(project: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
-    """In uv's order: an earlier table wins."""
-    if named := os.environ.get("UV_CONFIG_FILE"):
-        yield Path(named), read_toml(Path(named))
-        return
-    if os.environ.get("UV_NO_CONFIG", "").lower() in {"1", "true", "yes", "on"}:
-        return
-    for directory in (project, *project.parents):
-        if (path := directory / "uv.toml").is_file():
-            yield path, read_toml(path)
-            break
-        if (path := directory / "pyproject.toml").is_file():
-            tools = read_toml(path).get("tool", {})
-            if "uv" in tools:
-                yield path, tools["uv"]
-                break
-    user = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "uv", "uv.toml")
-    for path in (user, Path("/etc/xdg/uv/uv.toml"), Path("/etc/uv/uv.toml")):
-        if path.is_file():
-            yield path, read_toml(path)
+    environment = {
+        variable: value
+        for name in settings.from_pip & translations.keys()
+        for variable, value in translations[name].items()
+        if value
+    }
+    if "proxies" in settings.from_pip:
+        # pip's own proxy has no exceptions, and an empty one turns every proxy off.
+        environment["NO_PROXY"] = "" if settings.proxies["https"] else "*"
+    if not settings.has_uv_store:
+        # pip trusts both of these.
+        environment["UV_TLS_CA_STORE"] = "system,bundled"
+    return environment

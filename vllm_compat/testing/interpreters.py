@@ -53,7 +53,7 @@ def choose_python(uv: Uv, demands: Mapping[str, str], packages: list[str]) -> Py
     raise CompatError(
         f"Found no build of {' and '.join(packages)} for Python {', '.join(refusals)}. Add an "
         "index that has one, or set `torch` or `python` in [tool.vllm-compat]. "
-        f"uv says:\n{next(iter(refusals.values()))}"
+        + next(iter(refusals.values()))
     )
 
 

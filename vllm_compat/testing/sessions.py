@@ -88,8 +88,8 @@ def lane_sessions(
         without: packages that the project requires and that a lane must not install for it.
         sweep: the releases that `sweep` runs.
     """
-    # nox shows every library's debug log, and this one holds URLs that may be signed.
-    logging.getLogger("urllib3").setLevel(logging.WARNING)
+    # nox shows every library's log, and this one holds URLs that may be signed.
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
     try:
         # nox runs a noxfile from its own directory.
         config = load_config(Path("pyproject.toml"))

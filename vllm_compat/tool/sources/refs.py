@@ -100,7 +100,7 @@ class Refs:
         return fetch_release(version, self._settings(), download_progress(f"vLLM {version}")).path
 
     def _settings(self) -> IndexSettings:
-        from ...testing.index_settings import IndexSettings, index_settings
+        from ...testing.index_settings import index_settings
 
         settings = index_settings(self._config.root)
-        return IndexSettings(self._index_url, cert=settings.cert) if self._index_url else settings
+        return settings.with_only(self._index_url) if self._index_url else settings
