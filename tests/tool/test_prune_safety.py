@@ -1,5 +1,6 @@
 """What `prune` must leave, each beside the near miss that it must still remove."""
 
+import os
 import shutil
 import sys
 import textwrap
@@ -8,6 +9,7 @@ import pytest
 
 from tests.index_server import sdist
 from tests.trees import ROOT, commit, run, vllm_files, write
+from vllm_compat.tool.edits.text import Text
 
 OLD = 'vllm_version_is("0.27.0")'
 OURS = "from vllm_compat import vllm_version_is\n"
@@ -76,6 +78,7 @@ def prune(cli, tmp_path):
         {"tests/test_it.py": "import pk\npatch.multiple(pk, dedent=1)"},
         {"tests/test_it.py": "import_module('pk').dedent"},
         {"tests/test_it.py": "from pk import dedent, ("},
+        {"tests/test_it.py": "from h import m\nm.dedent", "tests/h.py": "import pk as m"},
         {"pyproject.toml": "[project.scripts]\nx = 'pk:dedent'"},
     ],
 )
@@ -114,6 +117,10 @@ MODULES = {
     "pk/child.py": "from .plain import X as Base\nclass X(Base): ...",
     "pk/active/__init__.py": "print()",
     "pk/active/plain.py": "X = 1",
+    "pk/asserts.py": "import sys\nassert sys.flags\nX = 1",
+    "pk/cycle.py": "X = 1\nfrom .cycle_too import Y",
+    "pk/cycle_too.py": "from .cycle import X\nY = 1",
+    "tests/stubs/torch_npu.py": "",
     "pk/relied_on.py": "X = 1",
     "pk/user.py": "import pk, logging\npk.relied_on.X, logging.handlers",
 }
@@ -126,7 +133,7 @@ MODULES = {
         "from vllm.ops import X",
         *(f"from pk.{name} import X" for name in ("patches", "registered", "indirect", "child")),
         "from .active.plain import X",
-        "from .relied_on import X",
+        *(f"from .{name} import X" for name in ("relied_on", "asserts", "cycle")),
         "from pk import plain, patches as X",
         "from vllm import LLM, envs as X",
         "import logging.handlers as X",
@@ -152,6 +159,65 @@ def test_an_import_that_may_have_an_effect_stays(prune, line):
 )
 def test_an_import_that_has_none_goes(prune, before, after):
     assert prune({"pk/a.py": f"{before}if OLD:\n    X.old\n", **MODULES}) == (after, "")
+
+
+def test_an_import_for_a_quoted_annotation_goes(prune):
+    assert prune("from decimal import Decimal\nif OLD:\n    x: 'list[Decimal]'\n") == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("name", "imported"), [("conftest", "X"), ("a", "TestX"), ("test_a", "Case")]
+)
+def test_an_import_that_pytest_may_collect_stays(prune, name, imported):
+    line = f"from b import Other, {imported}\n"
+    files = {f"{name}.py": f"{line}if OLD:\n    {imported}\n", "b.py": "class Case(Base): ..."}
+
+    text, left = prune(files)
+
+    assert (text, "pytest may collect" in left) == (line, True)
+
+
+@pytest.mark.parametrize(
+    ("head", "stays"),
+    [
+        ("import torch\nDEVICE = torch.device('cpu')\n", False),
+        ("import torch_npu\n", True),
+        ("vllm.patched = True\n", True),
+        ("def patch():\n    vllm.patched = True\nDONE = patch()\n", True),
+    ],
+)
+def test_the_import_of_a_guard_whose_module_does_more(prune, head, stays):
+    line, guard = "from b import vllm_version_is\n", home_made("return vllm.__version__ == v", head)
+
+    assert prune({"a.py": f"{line}if OLD: a()\n", "b.py": guard})[0] == (line if stays else "")
+
+
+def test_a_guard_that_a_test_patches_stays_imported(prune):
+    test = "patch('a.vllm_version_is', return_value=True)"
+
+    text, left = prune({"a.py": f"{OURS}if OLD: a()\n", "test_a.py": test})
+
+    assert (text, "test_a.py may take it" in left) == (OURS, True)
+
+
+def test_a_file_that_cannot_be_read_may_take_any_import(prune, tmp_path):
+    os.truncate(write(tmp_path, {"huge.py": ""}) / "huge.py", 17 << 20)
+
+    text, left = prune({"a.py": "import os\nif OLD: os.a\n"}, "a.py")
+
+    assert (text, "huge.py may take it" in left) == ("import os\n", True)
+
+
+def test_a_comment_between_imported_names_stays(prune):
+    source = "from os import (a, b,  # one\n  c,  # two\n  d)\nif OLD: b, d\n"
+
+    assert prune(source)[0] == "from os import (a,   # one\n  c,  # two\n  )\n"
+
+
+def test_an_import_in_a_class_stays(prune):
+    head = "class A:\n    import os\n"
+
+    assert prune(f"{head}    if OLD: os.a\n")[0] == head
 
 
 def test_imports_that_share_a_name_stay(prune):
@@ -369,6 +435,28 @@ def test_a_string_keeps_its_contents(prune, string, python):
     assert text == f"def f(d):\n    return {string}\n"
 
 
+@pytest.mark.skipif(sys.version_info < (3, 14), reason="needs t-strings")
+def test_a_guard_in_a_t_string_stays(prune):
+    text, left = prune("x = t'{OLD}'\n")
+
+    assert (text, "is always False" in left) == (spelled("x = t'{OLD}'\n"), True)
+
+
+def test_a_faulty_edit_is_not_written(prune, monkeypatch):
+    monkeypatch.setattr(Text, "_lines_in_strings", set())
+    source = "if not OLD:\n    x = '''one\n    two'''\n"
+
+    text, left = prune(source)
+
+    assert (text, "change its meaning" in left) == (spelled(source), True)
+
+
+def test_a_comment_does_not_become_a_coding_line(prune):
+    source = "if OLD:\n    a()\n# coding: latin-1\nx = 'é'\n"
+
+    assert prune(source)[0] == spelled(source)
+
+
 SKIPPED = "    @pytest.mark.skipif(not OLD, reason='')\n    def test_x(self): ...\n"
 
 
@@ -484,6 +572,16 @@ def test_vllm_has_may_be_there_for_main(cli, tmp_path):
 
     assert (tmp_path / "a.py").read_text() == HAS.replace("vllm_has('vllm.m.added')", "True")
     assert result.out.count("may be there for vLLM's main") == 2
+
+
+@pytest.mark.parametrize(("earlier", "is_settled"), [(0, True), (6, True), (7, False)])
+def test_how_far_back_vllm_has_looks(cli, index, tmp_path, earlier, is_settled):
+    for back in range(earlier + 1):
+        version, text = f"0.{28 - back}.0", "" if back and back == earlier else "added = 1"
+        index.publish(f"vllm-{version}.tar.gz", sdist(version, source_of(version, text)))
+    write(tmp_path, {"a.py": "x = vllm_has('vllm.m.added')\n"})
+
+    assert cli("prune", "a.py", "--oldest", "0.28.0", "--diff").status == is_settled
 
 
 @pytest.mark.usefixtures("releases")

@@ -11,7 +11,7 @@ from ...outline.skeleton import SourceError
 from ...outline.syntax import last_name
 from .home_made import TRANSPARENT_DECORATORS
 from .project import Address, Definition, Module, Project
-from .scopes import FUNCTIONS
+from .scopes import FUNCTIONS, bound_name
 from .takers import is_used_unimported
 
 _ACTIVE_IN_THE_LIBRARY = {"antigravity", "readline", "rlcompleter", "site", "this"}
@@ -43,6 +43,7 @@ class Effects:
         self._importer = importer
         self._loaded = loaded
         self._is_for_a_guard = is_for_a_guard
+        self._loading: list[Module] = []
         self._called: set[ast.AST] = set()
         self._seen = {importer}
         self._seen.update(module for address in loaded for module in project.find(address))
@@ -56,7 +57,12 @@ class Effects:
             return True
         if not self._is_for_a_guard and is_used_unimported(project, address):
             return False
-        if modules := project.find(address):
+        modules = project.find(address)
+        # A file with a library's name, in a folder that is not on the path, may be a test's stub.
+        is_ours = all(project.is_on_path(module, address, self._importer) for module in modules)
+        if not (is_ours or self._is_for_a_guard):
+            return address[0] in _QUIET_LIBRARIES
+        if modules:
             return all(map(self._is_quiet_module, modules))
         # A member of one of the project's modules, which is judged for itself.
         if project.find(address[:-1]):
@@ -68,14 +74,30 @@ class Effects:
         if module in self._seen or holds_the_importer:
             return True
         self._seen.add(module)
+        self._loading.append(module)
         try:
             return all(self._is_quiet_node(module, node) for node in _run_on_import(module.tree))
         except SourceError:
             return False
+        finally:
+            self._loading.pop()
+
+    def _is_quiet_import(self, module: Module, alias: ast.alias) -> bool:
+        project, scopes, addresses = self._project, module.scopes, module.loads(alias)
+        if not addresses or project.find(addresses[-1]):
+            return self.are_absent(addresses)
+        # Modules that take names from each other may load only in the present order.
+        if any(source in self._loading for source in project.find(addresses[-1][:-1])):
+            return False
+        # A library that is imported and never used is there for its effect.
+        is_library = isinstance(scopes.parent[alias], ast.Import)
+        if is_library and not scopes.spellings(bound_name(alias)):
+            return addresses[-1] in self._loaded or addresses[0][0] in _QUIET_LIBRARIES
+        return self.are_absent(addresses)
 
     def _is_quiet_node(self, module: Module, node: ast.AST) -> bool:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
-            return all(self.are_absent(module.loads(alias)) for alias in node.names)
+            return all(self._is_quiet_import(module, alias) for alias in node.names)
         if isinstance(node, (ast.Attribute, ast.Subscript)):
             return isinstance(node.ctx, ast.Load) or _is_local(module, node.value)
         if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Constant):
@@ -83,6 +105,8 @@ class Effects:
             return isinstance(method, ast.Attribute) and _is_local(module, method.value)
         if isinstance(node, (ast.AugAssign, ast.Global)):
             return _is_local(module, getattr(node, "target", None))
+        if isinstance(node, (ast.Raise, ast.Assert)):
+            return isinstance(module.scopes.scope_of[node], FUNCTIONS)
         if isinstance(node, ast.Call):
             return self._is_quiet_call(module, node.func, if_unknown=self._is_for_a_guard)
         if isinstance(node, ast.ClassDef) and not self._is_for_a_guard:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 import sys
 from functools import cached_property
@@ -11,7 +12,7 @@ from ...outline.scope import type_checking_blocks
 from .effects import Effects
 from .guards import GUARDS
 from .plan import Plan
-from .project import Address, Module, Project
+from .project import Address, Definition, Module, Project
 from .scopes import FUNCTIONS, Variable, bound_name
 from .takers import exports, taker
 
@@ -86,7 +87,14 @@ class Imports:
         name, uses = bound_name(alias), self._scopes.uses(self._variable(alias))
         if alias.asname == alias.name or not self._kept.isdisjoint(uses):
             return False
-        return bool(uses) and self._kept.isdisjoint(self._mentions.get(name, ()))
+        mentions = self._mentions.get(name, ())
+        return self._kept.isdisjoint(mentions) and (bool(uses) or any(map(self._is_type, mentions)))
+
+    def _is_type(self, mention: ast.AST) -> bool:
+        return any(
+            node in (getattr(owner, "annotation", None), getattr(owner, "returns", None))
+            for node, owner in itertools.pairwise([mention, *self._scopes.ancestors(mention)])
+        )
 
     @cached_property
     def _mentions(self) -> dict[str, list[ast.AST]]:
@@ -142,9 +150,18 @@ class Imports:
             return None
         if module.is_package:
             return "the package may offer it to others"
-        if module.path.name == "conftest.py" or name.lower().startswith(("test", "pytest_")):
-            return "pytest may collect it"
-        return None
+        return "pytest may collect it" if self._may_be_collected(alias) else None
+
+    def _may_be_collected(self, alias: ast.alias) -> bool:
+        stem = self._module.path.stem
+        if stem == "conftest" or bound_name(alias).lower().startswith(("test", "pytest_")):
+            return True
+        # A `TestCase` or a fixture can have any name.
+        origins = self._project.follow(self._module.imported_as(alias))
+        nodes = (origin.node for origin in origins if isinstance(origin, Definition))
+        return "test" in stem and any(
+            getattr(node, "bases", None) or getattr(node, "decorator_list", None) for node in nodes
+        )
 
     def _is_from_the_library(self, alias: ast.alias) -> bool:
         top = self._module.imported_as(alias)[0]
@@ -211,7 +228,15 @@ class Imports:
                 node.lineno < alias.lineno < (node.end_lineno or 0)
             ):
                 text.delete_lines(alias.lineno, alias.lineno)
-            elif index < node.names.index(last_kept):
-                text.replace(text.start(alias), text.start(node.names[index + 1]))
+                continue
+            if index < node.names.index(last_kept):
+                start, end = text.start(alias), text.start(node.names[index + 1])
             else:
-                text.replace(text.end(node.names[index - 1]), text.end(alias))
+                start, end = text.end(node.names[index - 1]), text.end(alias)
+            # The comment may be about a name that stays.
+            if "#" in text.text[start:end]:
+                start, end = text.start(alias), text.end(alias)
+                following = next(text.tokens_between(end, text.end(node)))
+                if following[0] == ",":
+                    text.replace(*following.span())
+            text.replace(start, end)

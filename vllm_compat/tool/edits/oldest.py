@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 
 from packaging.version import Version
@@ -53,7 +54,8 @@ def _base(version: str) -> Version:
 def _release_of(lane: str, config: Config) -> Version | None:
     text = config.lanes[lane]
     # A checkout that is not on this machine names no release.
-    if "://" not in text and lane != "release" and not (config.root / text).exists():
+    is_here = os.path.exists(config.root / os.path.expanduser(text))
+    if lane != "release" and "://" not in text and not is_here:
         number = pins.release_number(text)
     else:
         pin = pins.parse_pin(text, config)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import stringzilla
 
 from ...outline.skeleton import SourceError, decode, parse
-from ..sources.plugin_files import PluginFile, find_plugin_files
+from ..sources.plugin_files import PluginFile, PluginFiles, find_plugin_files
 from .scopes import Scopes, Variable, bound_name
 
 # A dotted name, in parts. That of a relative import is a path, and starts at the root folder.
@@ -102,15 +102,22 @@ class Project:
         self._named_by_last_part = _by_last_part(self.named)
 
     @cached_property
-    def modules(self) -> list[Module]:
+    def _whole(self) -> PluginFiles:
         places = [str(root) for root in self._roots if _is_root(root)]
         for folder in self._roots:
             if not _is_root(folder):
                 places += map(str, filter(os.path.isfile, folder.glob("*.py")))
-        known = {module.path for module in self.named}
         # A named file is listed too, since the search refuses to find nothing.
-        found = find_plugin_files([*places, str(self.named[0].path)], (), Path.cwd()).files
-        return self.named + [module for module in map(Module, found) if module.path not in known]
+        return find_plugin_files([*places, str(self.named[0].path)], (), Path.cwd())
+
+    @cached_property
+    def modules(self) -> list[Module]:
+        known = {module.path for module in self.named}
+        return self.named + [m for m in map(Module, self._whole.files) if m.path not in known]
+
+    @property
+    def unreadable(self) -> list[str]:
+        return [path for path in self._whole.unreadable if os.path.isfile(path)]
 
     @cached_property
     def entry_points(self) -> dict[Path, bytes]:
@@ -145,6 +152,12 @@ class Project:
         if found or address[0] in {"vllm", "vllm_compat"}:
             return found
         return _matching(self._all_by_last_part.get(address[-1], ()), address)
+
+    def is_on_path(self, module: Module, address: Address, importer: Module) -> bool:
+        """Whether that name starts above the importer, or at the top of the project."""
+        start = module.address[: -len(address)]
+        tops = [top.parts for root in filter(_is_root, self._roots) for top in (root, root / "src")]
+        return importer.address[: len(start)] == start or start in tops
 
     def origins(self, module: Module, node: ast.expr) -> list[Origin]:
         """All that a name or a dotted name may stand for."""

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...outline.skeleton import SourceError
 from ...outline.syntax import last_name, strings_in
-from .project import Address, Module, Project
+from .project import Address, Definition, Module, Project
 from .scopes import Variable
 
 _DOTTED_NAME = f"{string.ascii_letters}{string.digits}_.".encode()
@@ -32,7 +32,7 @@ def taker(project: Project, module: Module, name: str) -> str | None:
                     return other.file.path
             except SourceError:
                 return other.file.path
-    return None
+    return next(iter(project.unreadable), None)
 
 
 def is_replaced_elsewhere(project: Project, module: Module, name: str) -> bool:
@@ -44,7 +44,7 @@ def is_replaced_elsewhere(project: Project, module: Module, name: str) -> bool:
                     return True
             except SourceError:
                 return True
-    return False
+    return bool(project.unreadable)
 
 
 def is_used_unimported(project: Project, address: Address) -> bool:
@@ -121,6 +121,9 @@ def _names_of(project: Project, module: Module) -> list[Module]:
 def _candidates(project: Project, module: Module, name: str) -> list[Module]:
     """A quick sieve. Inside a package, a dot is enough to name it."""
     near = list(project.containing(module.address[-1]))
+    # A third file may have passed the module on under another name.
+    dotted = project.containing(f".{name}")
+    near += (m for m in dotted if _may_have_attribute(m.file.source, f".{name}"))
     if module.is_package:
         near += (m for m in project.modules if m.address[: len(module.address)] == module.address)
     with_name = set(project.containing(name))
@@ -153,6 +156,7 @@ def _reaches(
             holds_module |= node.attr == last
             if node.attr == name and (reads_count or not isinstance(node.ctx, ast.Load)):
                 owners.append(node.value)
+                holds_module |= _leads_to(project, other, node.value, module)
         elif isinstance(node, ast.Call) and last_name(node) in {"multiple", "update"}:
             if any(keyword.arg == name for keyword in node.keywords):
                 owners.append(None)
@@ -166,6 +170,11 @@ def _reaches(
                 args = parent.args if isinstance(parent, ast.Call) else []
                 owners.append(args[0] if args[1:2] == [node] else None)
     return holds_module and not all(_is_another(project, other, o, module) for o in owners)
+
+
+def _leads_to(project: Project, other: Module, owner: ast.expr, module: Module) -> bool:
+    origins = project.origins(other, owner)
+    return any(o and not isinstance(o, Definition) and module.may_be(o) for o in origins)
 
 
 def _is_another(project: Project, other: Module, owner: ast.expr | None, module: Module) -> bool:

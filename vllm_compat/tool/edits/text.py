@@ -22,6 +22,7 @@ class Text:
 
     def __init__(self, source: bytes, path: str, tree: ast.Module) -> None:
         self.tree = tree
+        self._path = path
         self._encoding = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
         self.text = source.decode(self._encoding)
         if self.text.encode(self._encoding) != source:
@@ -64,7 +65,10 @@ class Text:
 
     @cached_property
     def _tokens(self) -> list[tokenize.TokenInfo]:
-        return list(tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline))
+        try:
+            return list(tokenize.generate_tokens(io.StringIO(self.text, newline=None).readline))
+        except (tokenize.TokenError, SyntaxError) as error:
+            raise SourceError(f"Cannot split {self._path} into tokens: {error}.") from error
 
     @cached_property
     def comments(self) -> dict[int, str]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 # Each one is a download.
 _MAX_EARLIER_RELEASES = 6
+_UNREAD = "The releases could not be read."
 
 
 class Verdicts:
@@ -31,7 +32,8 @@ class Verdicts:
     ) -> None:
         self._config = config
         self._index_url = index_url
-        self._repo = repo
+        # The settings may name a clone that only some machines have.
+        self._repo = repo if repo and repo.exists() else None
         oldest = checked_oldest(oldest, config, lambda: self._published)
         self._oldest = Build(oldest, "--oldest")
         self._number = Version(Version(oldest).public)
@@ -60,8 +62,8 @@ class Verdicts:
         return self._oldest.is_at_least(target) or None
 
     def has(self, name: str, param: str | None = None) -> bool | None:
-        if not self._trees:
-            raise CompatError("The releases could not be read.")
+        if not self._trees or self.problems:
+            raise CompatError(_UNREAD)
         answer, *others = {tree.has(name, param) for tree in self._trees.values()}
         if others:
             return None
@@ -84,7 +86,11 @@ class Verdicts:
         earlier = [number for number in self._published if number < self._number]
         for number in earlier[::-1][:_MAX_EARLIER_RELEASES]:
             if number not in self._earlier:
-                self._earlier[number] = Tree(self._refs.open_release(str(number)))
+                try:
+                    self._earlier[number] = Tree(self._refs.open_release(str(number)))
+                except CompatError as error:
+                    self.problems.append(str(error))
+                    raise CompatError(_UNREAD) from error
             if self._earlier[number].has(name, param) != answer:
                 return False
         return bool(earlier)
