@@ -79,7 +79,7 @@ def test_any_value_is_refused_or_finds_its_copies(text, document):
     for make in (ImageValue, lambda text: LaneValue(text, Config(Path(__file__).parent))):
         with contextlib.suppress(CompatError):
             value = make(text)
-            for (start, end), _ in value.mentions(document, (0, len(document))):
+            for (start, end), *_ in value.mentions(document, (0, len(document))):
                 assert 0 <= start < end <= len(document)
                 assert value.agrees(document[start:end]) in (True, False)
 
@@ -137,7 +137,7 @@ def test_yaml_itself_sees_only_the_chosen_entry_move(notes, style, is_flow, line
 def test_a_long_line_takes_no_longer_than_its_length(cli, tmp_path, piece):
     both = {"files": ["a", "a.md"]}
     text = piece * (200_000 // len(piece))
-    files = dict.fromkeys(both["files"], f"{OLD} 0.28.0 {text} 0.28.0".encode())
+    files = dict.fromkeys(both["files"], f"{OLD} vllm==0.28.0 {text} 0.28.0".encode())
     project(tmp_path, files, {"release": "0.28.0"}, release=both, rocm={"image": OLD} | both)
 
     started = time.process_time()

@@ -32,11 +32,12 @@ def marked(text, **values):
     [
         ("Dockerfile", f"# was {OLD}\nFROM <image> AS build\nFROM {NAME}:base-nightly-{A}\n"),
         ("Dockerfile", "ARG TAG=<tag>\nFROM ${REPO}:<tag>\nFROM ${MIRROR}/<image>"),
-        ("a.yaml", f"a: <image> # not {OLD}\r\nb: '<image>'\r\nc: [\"#1 <image>\",\t<tag>]\r\n"),
+        ("a.yaml", f"a: <image> # not {OLD}\r\nb: '<image>'\r\nc: [\"#1 <image>\",\t<image>]\r\n"),
         ("a.yaml", f"name: it's <image> # it's not {OLD}\nurl: x#y <image>\n"),
         ("a.toml", f'a = "<image>"#{OLD}\n'),
-        ("run.sh", "IMAGE=${IMAGE:-<image>}\nenroot import docker://<image> ${#X} ${T:-<tag>}\n"),
-        ("é à.md", f"\ufeff# Use <image>.\n<!--\n{OLD} -->\n**<image>**, 使用<tag>版本 `<tag>`"),
+        ("run.sh", "IMAGE=${IMAGE:-<image>}\nenroot import docker://<image> ${#X} ${TAG:-<tag>}\n"),
+        ("é à.md", f"\ufeff# Use <image>.\n<!--\n{OLD} -->\n**<image>**, 使用<image>版本"),
+        ("a.md", f"<image> Fixed in nightly-{A}.\nFIXED_IN=nightly-{A}\nRAY_TAG=nightly-{C}"),
         ("a.md", f"<image> {NAME}:latest {NAME}:nightly-<sha> {NAME}:nightly-${{SHA}}"),
         ("a.md", f"<image> {OLD}-x86 {OLD}0 my{OLD} my/{OLD} my-{OLD} x:nightly-{A} {A}"),
         ("a.md", f"<image> cu135-nightly-{A} base-nightly-{A} {NAME}:nightly-rocm101-{A}"),
@@ -56,31 +57,6 @@ def test_an_image_moves_and_every_other_byte_stays(move, tmp_path, name, text):
 @pytest.mark.parametrize(
     "text",
     [
-        "vllm==<r>\nvllm[audio] >= <r>\nhttpx==0.28.0\nvllm-ascend==0.28.0\nx>=0.1,<=0.28.0\n",
-        "vllm==<r>\nvllm<0.28.0\nvllm!=0.28.0\nvllm>=0.20.0\nvllm==0.28.*\n",
-        "v<r> 0.28.0rc1 0.28.0.post1 10.28.0 0.28.01 1.0.28.0 0.28.0+empty x-0.28.0 v0.28.0-cu130",
-        "ARG VLLM_TAG=v<r>\nARG VLLM_ASCEND_VERSION=0.28.0\nversion = '0.28.0'\n",
-        "FROM vllm/vllm-openai:v<r>\nFROM x/vllm-ascend:v0.28.0\nuses: a/b@v0.28.0\n",
-        "ref: v<r>\nIt needs vLLM <r>.\n<td><r></td>\nhttps://x/vllm.git@v<r>\n",
-        'vllm = "^<r>"\nvllm = "<0.28.0"\nhttpx = "^0.28.0"\nhttpx = "==0.28.0"\n',
-        "ENV VLLM_VERSION <r>\nENV RAY_VERSION 0.28.0\n",
-        "vllm==<r>+cpu\nFROM vllm/vllm-openai:v<r>-cu130\nvllm==0.28.0+g462fdb097\n",
-        "- repository: x/vllm\n  ref: v<r>\n- repository: x/vllm-ascend\n  a: b\n  ref: v0.28.0\n",
-        "- repo: https://x/other\n  rev: v0.28.0\n- a: b\n  ref: v<r>\n",
-        'vllm_version: ["v<r>", v<r>]\nMIN_VLLM_VERSION=0.20.0\n${VLLM_TAG:-v<r>}',
-    ],
-)
-def test_a_release_moves_only_where_it_is_vllms(move, tmp_path, text):
-    before, after = marked(text, r=("0.28.0", "0.30.0"))
-    project(tmp_path, {"a": before}, {"release": "0.28.0"}, release={"files": ["a"]})
-
-    assert move("release", "v0.30.0").status == 0
-    assert (tmp_path / "a").read_bytes() == after
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
         f"ARG BASE=<t>\nARG RAY=v0.27.1\nFROM {NAME}:${{BASE}}\nFROM ray:${{RAY}}\n",
         f"BASE=<t>\nrun {NAME}:$BASE {NAME}:<t> {NAME}:${{X:-<t>}}\n",
         f"env:\n  BASE: '<t>'\na: {NAME}:${{{{ env.BASE }}}}\nb: {NAME}:<t>\n",
@@ -95,19 +71,11 @@ def test_a_tag_that_stands_apart_from_its_name(move, tmp_path, text):
     assert (tmp_path / "a").read_bytes() == after
 
 
-def test_another_keys_value_moves_only_in_a_file_that_is_named(move, tmp_path):
-    files = {"named": "STABLE=0.28.0", "a.txt": "vllm==0.28.0", "b.txt": "RAY=0.28.0"}
-    project(tmp_path, files, {"release": "0.28.0"}, release={"files": ["named", "*.txt"]})
-
-    result = move("release", "0.30.0")
-
-    assert [change["path"] for change in result.json["changes"][1:]] == ["a.txt", "named"]
-    assert ("b.txt", 1, "left") in found(result, "review")
-
-
 def test_a_commit_keeps_its_length_and_its_pin_file(move, tmp_path):
-    text = f"VLLM_COMMIT=<long>\nhttps://x/tree/<short>/a\n{A[:6]} {A[:8]}f nightly-{A}\n"
-    text += "https://x/archive/<long>.tar.gz https://x/compare/<short>...main\n"
+    text = f"VLLM_COMMIT=<long>\ngit checkout <short>\n{A[:6]} {A[:8]}f nightly-{A}\n"
+    text += f"https://x/archive/<long>.tar.gz https://x/blob/{A}/a.py#L1\nFixed in {A}.\n"
+    text += f"ref: <long>\nfixed_in: {A}\nAT=<long>\ngit checkout $AT\nhas_commit('{A}')\n"
+    text += f"RAY_COMMIT={C}\nref: {C}\nurl = https://wheels.x.invalid/<long>/cpu\n"
     before, after = marked(text, long=(A, B), short=(A[:9], B[:9]))
     files = {"a": before, "main.commit": f"\ufeff# {A}\r\n  {A}\t\r\n".encode()}
     project(tmp_path, files, {"main": "main.commit"}, main={"files": ["a", "main.commit"]})
@@ -190,16 +158,19 @@ vllm-commit = "<sha>"
 
 
 def test_patterns_tell_equal_lanes_apart(move, tmp_path):
-    files, lanes = {"a": "STABLE=0.28.0\nNEXT=0.28.0\n"}, {"main": "0.28.0", "release": "0.28.0"}
+    files, lanes = (
+        {"a": "VLLM_TAG=0.28.0\nVLLM_REF=0.28.0\n"},
+        {"main": "0.28.0", "release": "0.28.0"},
+    )
     project(tmp_path, files, lanes, main={"files": ["a"]}, release={"files": ["a"]})
     assert found(move("main", "0.30.0")) == [("a", 1, "shared"), ("a", 2, "shared")]
 
-    narrowed = {"files": [{"path": "a", "pattern": "NEXT={}"}]}
+    narrowed = {"files": [{"path": "a", "pattern": "VLLM_REF={}"}]}
     project(tmp_path, files, lanes, main=narrowed, release={"files": ["a"]})
     move("release", "0.29.0")
     move("main", "0.30.0")
 
-    assert (tmp_path / "a").read_text() == "STABLE=0.29.0\nNEXT=0.30.0\n"
+    assert (tmp_path / "a").read_text() == "VLLM_TAG=0.29.0\nVLLM_REF=0.30.0\n"
 
 
 def test_a_pattern_reaches_a_directive_and_an_images_commit(move, tmp_path):

@@ -40,7 +40,7 @@ def test_show_gives_commits_dates_and_places(cli, tmp_path, history, monkeypatch
     [
         (f"{OLD}\n# {OTHER}\n{NAME}:latest\n{NAME}:base-nightly-{B}", []),
         (f"{OLD}\n{OTHER}", ["disagrees"]),
-        (f"{OLD}\nTAG=nightly-{B}", ["disagrees"]),
+        (f"{OLD}\nVLLM_TAG=nightly-{B}\nRAY_TAG=nightly-{B}", ["disagrees"]),
         (f"{NAME}:nightly-rocm101-{A}", ["disagrees"]),
         (f"{NAME}:nightly-{A[:9]}", ["disagrees"]),
         (f"{OLD}\n{NAME}:nightly-TBD\ntag: nightly-xxxxxxx\n{NAME}:PENDING", ["placeholder"] * 3),

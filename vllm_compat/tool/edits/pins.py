@@ -54,10 +54,15 @@ def plan(
     survey: Survey, new: Value, digest: str | None, outcome: Outcome, *, everywhere: bool
 ) -> list[Move]:
     """The moves of the copies. A failure in `outcome` means that none may be made."""
-    survey.report_gaps(outcome)
+    survey.report_gaps(outcome, lookalikes_will_do=True)
     moves = []
     for place in survey.copies:
         site = survey.site(outcome, place)
+        if place.is_locked:
+            if not new.agrees(place.text):
+                advice = "Update both, or run the tool that wrote them."
+                site.note("left", f"{place.text} stands with a hash, so it stays. {advice}")
+            continue
         try:
             text = _moved(survey.pin.value, place, new, digest)
         except CompatError as error:

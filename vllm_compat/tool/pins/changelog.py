@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from . import tokens
 from .documents import Document, Span
 from .findings import Outcome
-from .image_value import ImageValue
 from .places import Survey
 from .scopes import is_yaml, outline
-from .tokens import COMMIT, END, PLACEHOLDER, START
+from .slots import slot_at
+from .tokens import END, PLACEHOLDER, START
 
 
 def check_changelog(survey: Survey, outcome: Outcome) -> None:
@@ -59,10 +59,10 @@ def _names_the_value(survey: Survey, document: Document, span: Span) -> bool:
     copies = (text[slice(*mention.span)] for mention in value.mentions(text, span))
     if any(value.agrees(copy) or value.holds_placeholder(copy) for copy in copies):
         return True
-    if isinstance(value, ImageValue) and value.tag.release:
-        return bool(tokens.matches(START + re.escape(value.tag.release) + END, text, span))
-    hashes = (match[0] for match in tokens.matches(rf"\b{COMMIT}\b", text, span))
-    return any(tokens.is_same_commit(found, value.commit or "") for found in hashes)
+    # In prose the value is the pin's, but not as the version of something else.
+    traces = tokens.matches(value.trace, text, span)
+    slots = (slot_at(text, trace.span()) for trace in traces)
+    return any(slot is None or slot.kind == "key" for slot in slots)
 
 
 def _yaml_entries(document: Document) -> Iterator[Span]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from ..._errors import CompatError
-from ..history.builds import commit_of_build, how_to_fetch
+from ..history.builds import commit_of_build, how_to_fetch, require_upstreams_versions
 from ..history.containment import Change, Containment
 from ..report.progress import progress
 from ..sources.images import Image, parse_tag
@@ -50,6 +50,8 @@ def find(
     with progress(f"Listing the tags of {image.name}", None) as advance:
         tags = upstream.registry(image, registry).tags(advance)
     family = _family(image, tags)
+    if "<version>" in family:
+        require_upstreams_versions(image)
     members = [image._replace(tag=t, digest=None) for t in tags if parse_tag(t).family == family]
     search = Search(family, len(members))
     builds, unknown = _in_order(upstream.repository, members)

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from oras.defaults import registry as default_registry
 
 from ..._errors import CompatError
-from ..sources.images import TAG, Image, parse_image, parse_tag
+from ..sources.images import TAG, Image, is_upstream, parse_image, parse_tag
 from . import tokens
 from .documents import Span
+from .evidence import is_used_only_for, is_vllms_tag, pins_something, pins_vllm
+from .slots import Slot, slot_at
 from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
 
 # Looser than a digest, so that `@sha256:TBD` is seen.
@@ -38,7 +40,10 @@ class ImageValue:
         self.tag = parse_tag(self.image.tag or "")
         self.commit = self.tag.commit
         self.is_placeholder = tokens.is_placeholder(f"{self.image.tag} {digest}")
-        self.names_a_build = bool(self.commit or self.tag.release)
+        self.is_fixed = bool(self.commit or self.tag.release)
+        self.names_a_build = bool(
+            self.commit or (self.tag.release and is_upstream(self.image.name))
+        )
         # enroot puts "#" after the registry.
         if self.image.registry in (None, *_DEFAULT_HOSTS):
             prefix = f"(?:(?:{'|'.join(map(re.escape, _DEFAULT_HOSTS))})[/#])?"
@@ -46,7 +51,11 @@ class ImageValue:
             prefix = f"{re.escape(str(self.image.registry))}[/#]"
         self._name = prefix + re.escape(self.image.repository)
         self.shape = rf"{self._name}(?::{WORD}(?:{_DIGEST})?|{_DIGEST})|{WORD}(?:{_DIGEST})?"
+        self.trace = tokens.trace_of(self.commit, self.tag.release or text)
         self.unfinished = rf"{self._name}(?![\w:@/-])[^\n]{{0,40}}?\b{PLACEHOLDER}\b"
+        head, sha, _ = self.tag.family.partition("<sha>")
+        if head and sha:
+            self.unfinished += rf"|{START}{re.escape(head)}{PLACEHOLDER}\b"
 
     def successor(self, text: str) -> ImageValue:
         """`text` is a whole image, or a tag of this one."""
@@ -56,22 +65,15 @@ class ImageValue:
 
     def mentions(self, text: str, span: Span) -> Iterator[Mention]:
         whole = rf"{START}{self._name}(?::{WORD}(?:{_DIGEST})?|{_DIGEST}){END}"
-        owned = {match.span() for match in tokens.matches(whole, text, span)}
-        owned.update(self._tags_apart(text, span))
-        for start, end in sorted(owned):
+        named = {match.span() for match in tokens.matches(whole, text, span)}
+        for (start, end), is_locked in sorted(
+            (dict(self._tags_apart(text, span)) | dict.fromkeys(named, False)).items()
+        ):
             copy = text[start:end]
             if self._is_kin(copy) or self.agrees(copy):
-                yield Mention((start, end))
+                yield Mention((start, end), is_locked=is_locked)
             elif parse_tag(self.parts(copy)[1]).holds_vllm:
-                yield Mention((start, end), is_weak=True)
-        for match in tokens.matches(rf"{START}{self._bare_tag()}(?:{_DIGEST})?{END}", text, span):
-            start = match.start()
-            has_a_name = re.search(r"\w:$", text[max(start - 2, 0) : start])
-            if match.span() in owned or has_a_name or tokens.repository_at(text, start):
-                continue
-            owner = tokens.owner_at(text, start)
-            if self.commit or owner != "other":
-                yield Mention(match.span(), owner == "key" and bool(self.tag.release))
+                yield Mention((start, end), is_weak=True, is_locked=is_locked)
 
     def parts(self, copy: str) -> tuple[str, str, str]:
         """The name, tag and digest, each empty where the copy has none."""
@@ -115,20 +117,36 @@ class ImageValue:
         named = ":".join(filter(None, [name, tag and new.image.tag]))
         return f"{named}@{digest}" if with_digest else named
 
-    def _tags_apart(self, text: str, span: Span) -> Iterator[Span]:
-        """Under the image's `repository:`, in the variable of `NAME:${TAG}`, or in `VLLM_TAG`."""
-        use = rf"{START}{self._name}:\$(?:\{{+ *(?:env\.)?(\w+)(?::-{WORD})? *\}}+|(\w+)){END}"
-        variables = {match[1] or match[2] for match in tokens.matches(use, text, span)}
-        keys = "|".join([*variables, "(?i:(?:vllm[_-](?:image[_-])?)?tag)"])
-        setting = rf"(?<![\w.-])({keys}){_IS_SET_TO}({WORD}(?:{_DIGEST})?){END}"
-        for match in tokens.matches(setting, text, span):
-            key, tag = match.groups()
-            if repository := tokens.repository_at(text, match.start(2)):
-                is_ours = f"/{repository}".endswith(f"/{self.image.repository}")
-            else:
-                is_ours = key in variables or (key.lower() != "tag" and self._is_kin(tag))
-            if is_ours:
-                yield match.span(2)
+    def _tags_apart(self, text: str, span: Span) -> Iterator[tuple[Span, bool]]:
+        """Each tag that stands without the image's name, and whether it is locked."""
+        use = rf"{self._name}:\$[{{(]* *(?:\w+\.)?(\w+)"
+        variables = {match[1] for match in tokens.matches(use, text, (0, len(text)))}
+        keys = "|".join([*variables, r"[\w-]{0,40}(?i:tag)"])
+        setting = rf"(?<![\w.-])(?:{keys}){_IS_SET_TO}({WORD}(?:{_DIGEST})?){END}"
+        bare = rf"{START}(?<!\w:)({self._bare_tag()}(?:{_DIGEST})?){END}"
+        for pattern in (setting, bare):
+            for match in tokens.matches(pattern, text, span):
+                slot = slot_at(text, match.span(1))
+                if slot and self._is_pinned_by(slot, match[1], text):
+                    yield match.span(1), slot.is_locked
+
+    def _is_pinned_by(self, slot: Slot, tag: str, text: str) -> bool:
+        if slot.kind != "key" and slot.name:
+            return self._is_this_image(slot)
+        if slot.kind == "key" and is_used_only_for(self._is_this_image, slot, text):
+            return True
+        if not self._is_kin(tag):
+            return False
+        # No other project has a tag such as `nightly-<sha>` with this commit.
+        is_draft = self.holds_placeholder(tag) and re.fullmatch(self._bare_tag(), tag)
+        if is_draft or (self.commit and self.agrees(tag)):
+            return pins_something(slot, text)
+        # A plugin's image has a version of its own, so `VLLM_TAG` is not about it.
+        return is_upstream(self.image.name) and is_vllms_tag(slot) and pins_vllm(slot, text)
+
+    def _is_this_image(self, slot: Slot) -> bool:
+        name = "/" + slot.name.replace("#", "/")
+        return slot.kind == "image" and name.endswith(f"/{self.image.repository}")
 
     def _is_kin(self, copy: str) -> bool:
         family = parse_tag(self.parts(copy)[1]).family
@@ -144,4 +162,4 @@ class ImageValue:
         head, sha, tail = family.partition("<sha>")
         if sha and head:
             return f"{re.escape(head)}(?:{COMMIT}|(?i:{PLACEHOLDER})){re.escape(tail)}"
-        return re.escape(self.image.tag or "") if self.names_a_build else "(?!)"
+        return re.escape(self.image.tag or "") if self.is_fixed else "(?!)"

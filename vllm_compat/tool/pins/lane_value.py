@@ -13,19 +13,20 @@ from ...testing.config import Config
 from ...testing.secrets import redact
 from . import tokens
 from .documents import Span
+from .evidence import pins_something, pins_vllm
+from .slots import CLAUSE, Slot, slot_at
 from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
 
 # A release as built for one platform: `0.28.0+cpu`, or the image tag `v0.28.0-cu130`.
 _PLATFORM = r"[+-](?!g[0-9a-f]{7}|rc\d|dev|post)[a-z][\w.-]*"
 _FLAVOURED = rf"(v?\d+(?:\.\d+)+(?:rc\d+|\.post\d+)?)({_PLATFORM})"
-_CLAUSE = r"(?:[<>]=?|[=~!]=) *v?\d[\w.*+]*(?<!\.)"
 
 
 def _bound_against(release: str, before: str, after: str) -> str | None:
     """Another clause of the same requirement, as in `vllm>=0.28.0,<0.29`."""
-    own = re.search(rf"((?:{_CLAUSE} *, *)*)[=~>]= *$", before)
-    later = re.match(rf"(?: *, *{_CLAUSE})*", after)
-    others = re.findall(_CLAUSE, own[1] + later[0]) if own and later else []
+    own = re.search(rf"((?:{CLAUSE} *, *)*)[=~>]= *$", before)
+    later = re.match(rf"(?: *, *{CLAUSE})*", after)
+    others = re.findall(CLAUSE, own[1] + later[0]) if own and later else []
     try:
         return next((c for c in others if not Specifier(c).contains(release, True)), None)
     except InvalidSpecifier as error:
@@ -50,6 +51,7 @@ class LaneValue:
         self.release = pins.release_number(self.build or "")
         self.names_a_build = bool(self.commit or self.release)
         self.shape = WORD if self.names_a_build else f"{re.escape(text)}|{WORD}"
+        self.trace = tokens.trace_of(self.commit, self.release or text)
 
     def successor(self, text: str) -> LaneValue:
         """A commit takes the place of the one in a git URL, and the repository stays."""
@@ -62,20 +64,35 @@ class LaneValue:
             whole = START + re.escape(self.text) + f"(?!/){END}"
             yield from (Mention(match.span()) for match in tokens.matches(whole, text, span))
             return
-        # A hash is vLLM's wherever it stands, also in a URL.
-        start = f"(?:{START}|(?<=/))" if self.commit else START
+        found = list(self._in_slots(text, span))
+        # The other items of a list that has the pin are other versions on purpose.
+        settled = {slot.list_start for match, slot in found if self.agrees(match[0])} - {None}
+        for match, slot in found:
+            if self.agrees(match[0]) or not (slot.is_floor or slot.list_start in settled):
+                yield Mention(match.span(), is_locked=slot.is_locked)
+
+    def _in_slots(self, text: str, span: Span) -> Iterator[tuple[re.Match[str], Slot]]:
+        start, token = START, WORD + END
+        if self.commit:
+            # The extension of `archive/<sha>.tar.gz` is no part of the hash.
+            start, token = f"(?:{START}|(?<=/))", rf"(?<=/){COMMIT}(?=\.)|{token}"
         likely = rf"(?=v?\d|{COMMIT}|[\w.-]{{0,40}}(?i:{PLACEHOLDER}))"
-        # The extension of `archive/<sha>.tar.gz` is no part of the hash.
-        token = rf"(?<=/){COMMIT}(?=\.)|{WORD}{END}" if self.commit else WORD + END
         for match in tokens.matches(f"{start}{likely}(?:{token})", text, span):
-            copy, flavour = self._split(match[0])
-            if not (self._is_of_this_kind(copy) or tokens.is_placeholder(copy)):
+            if not self._is_of_this_kind(match[0]) or not (slot := slot_at(text, match.span())):
                 continue
-            owner = tokens.owner_at(text, match.start())
-            if owner == "vllm" or (self.commit and self.agrees(copy)):
-                yield Mention(match.span())
-            elif self.release and not flavour and owner != "other" and self.agrees(copy):
-                yield Mention(match.span(), is_weak=owner == "key")
+            is_the_commit = self.commit and self.agrees(match[0])
+            if pins_vllm(slot, text) or (is_the_commit and pins_something(slot, text)):
+                yield match, slot
+
+    def _is_of_this_kind(self, copy: str) -> bool:
+        copy, _ = self._split(copy)
+        if tokens.is_placeholder(copy):
+            return True
+        if re.fullmatch(COMMIT, copy):
+            return not self.release
+        # `0.28.1.dev4+g462fdb097` and `0.28.0-1` are longer tokens, and no releases.
+        is_plain = re.fullmatch(r"v?\d[\w.]*", copy) or copy == self.build
+        return not self.commit and bool(is_plain and pins.release_number(copy))
 
     def essence(self, copy: str) -> str:
         """What two copies of one value have in common, whatever their forms."""
@@ -124,10 +141,3 @@ class LaneValue:
         """Into the release and the platform, unless the pin itself names a platform."""
         match = re.fullmatch(_FLAVOURED, copy)
         return (match[1], match[2]) if match and "+" not in (self.release or "+") else (copy, "")
-
-    def _is_of_this_kind(self, copy: str) -> bool:
-        if re.fullmatch(COMMIT, copy):
-            return not self.release
-        # `0.28.1.dev4+g462fdb097` and `0.28.0-1` are longer tokens, and no releases.
-        is_plain = re.fullmatch(r"v?\d[\w.]*", copy) or copy == self.build
-        return not self.commit and bool(is_plain and pins.release_number(copy))

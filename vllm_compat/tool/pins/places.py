@@ -26,6 +26,7 @@ class Place:
     is_certain: bool = True
     # Another pin with the same value, and as good a claim.
     rival: str | None = None
+    is_locked: bool = False
 
     @property
     def text(self) -> str:
@@ -54,8 +55,7 @@ class Survey:
         ]
         self.scopes = [scope for _, _, group in groups for scope in group]
         self._claims = _other_claims(pin, {scope.document for scope in self.scopes})
-        # They may be about something else: another family's build, or another key's value.
-        self.lookalikes: list[Place] = []
+        self._of_other_families: list[Place] = []
         copies: dict[tuple[Document, Span], Place] = {}
         self._empty = []
         for rule, entry, group in groups:
@@ -66,33 +66,60 @@ class Survey:
                 if place.is_certain or (place.document, place.span) not in copies:
                     copies[place.document, place.span] = place
         self.copies = sorted(copies.values(), key=lambda p: (p.document.name, p.span))
-        self.lookalikes = [p for p in self.lookalikes if (p.document, p.span) not in copies]
+        # A pattern has said what is meant, so nothing beside it is in doubt.
+        self._open_scopes = [s for rule, _, group in groups if not rule.pattern for s in group]
 
     def site(self, outcome: Outcome, place: Place | None = None) -> Site:
         place = place or self.declaration
         return outcome.at(self.pin.name, place.document, place.span[0])
 
-    def report_gaps(self, outcome: Outcome) -> None:
+    def report_gaps(self, outcome: Outcome, *, lookalikes_will_do: bool = False) -> None:
         """Each file or entry that should repeat the pin, and does not."""
         for rule, entry, group in self._empty:
             if any(map(self._has_it_all_the_same, group)):
                 continue
             what = f"The entry {entry}" if entry else rule.path
+            first = outcome.at(self.pin.name, group[0].document, group[0].span[0])
+            site = first if len(group) == 1 else self.site(outcome)
+            report = site.fail
             if rule.pattern:
                 advice = f"Nothing there matches {rule.pattern!r}."
+            elif lookalike := next(self._lookalikes(group), None):
+                site = self.site(outcome, lookalike)
+                report = site.note if lookalikes_will_do else site.fail
+                advice = "If the value on this line is one, give the file a pattern."
             elif entry:
                 advice = "If an alias brings it in, choose the anchor's entry too."
             else:
                 advice = "If it has one in a form of its own, give the file a pattern."
-            first = outcome.at(self.pin.name, group[0].document, group[0].span[0])
-            site = first if len(group) == 1 else self.site(outcome)
-            site.fail("no-copy", f"{what} holds no copy of {self.pin.value.text}. {advice}")
+            report("no-copy", f"{what} holds no copy of {self.pin.value.text}. {advice}")
 
     def report_lookalikes(self, outcome: Outcome) -> None:
-        for place in self.lookalikes:
-            why = "is set for another key" if place.state == "agrees" else "is of another family"
-            message = f"{place.text} {why}, so it is no copy. A pattern would make it one."
+        """One for each line that shows the value outside a copy."""
+        reasons = {
+            **dict.fromkeys(self._lookalikes(self._open_scopes), "is not shown to pin vLLM"),
+            **dict.fromkeys(self._of_other_families, "is of another family"),
+        }
+        copies = {(place.document, place.span) for place in self.copies}
+        by_line = {
+            self.site(outcome, p)[2:]: p for p in reasons if (p.document, p.span) not in copies
+        }
+        for _, place in sorted(by_line.items()):
+            message = f"{place.text} {reasons[place]}, so it stays. A pattern would move it."
             self.site(outcome, place).note("left", message)
+
+    def _lookalikes(self, group: Sequence[Scope]) -> Iterator[Place]:
+        taken: dict[tuple[Document, int], list[Span]] = {}
+        for place in self.copies:
+            line = place.document, place.document.line_of(place.span[0])
+            taken.setdefault(line, []).append(place.span)
+        for scope in group:
+            document = scope.document
+            for match in tokens.matches(self.pin.value.trace, document.text, scope.span):
+                line = document, document.line_of(match.start())
+                spans = [*taken.get(line, ()), *(c.span for c in self._claims.get(line, ()))]
+                if not any(start < match.end() and match.start() < end for start, end in spans):
+                    yield Place(document, match.span(), "agrees", scope.entry)
 
     def _has_it_all_the_same(self, scope: Scope) -> bool:
         if scope.document is self.declaration.document and scope.holds(self.declaration.span[0]):
@@ -103,20 +130,17 @@ class Survey:
 
     def _places(self, rule: FileRule, scope: Scope) -> list[Place]:
         found = [
-            (place, mention.is_weak)
+            (replace(place, is_locked=mention.is_locked), mention.is_weak)
             for mention in _mentions(self.pin, rule, scope)
             if (place := self._unclaimed(rule, scope, mention.span))
         ]
         agrees = self.pin.value.agrees
-        clear = [place for place, is_weak in found if not is_weak]
-        places = [place for place, _ in found]
-        if any(agrees(place.text) for place in clear):
-            self.lookalikes += [place for place, is_weak in found if is_weak]
-            places = clear
-        elif not (scope.is_named or scope.entry):
-            # Nobody has said that this file holds a copy.
-            self.lookalikes += [place for place, weak in found if weak and agrees(place.text)]
-            places = clear
+        places = [place for place, is_weak in found if not is_weak]
+        weak = [place for place, is_weak in found if is_weak]
+        if any(agrees(place.text) for place in places):
+            self._of_other_families += weak
+        elif scope.is_named or scope.entry:
+            places += weak
         is_unanimous = not any(agrees(p.text) for p in places) and (
             len({self.pin.value.essence(place.text) for place in places}) == 1
         )
@@ -144,6 +168,12 @@ class Survey:
 def _mentions(pin: Pin, rule: FileRule, scope: Scope) -> Iterator[Mention]:
     document = scope.document
     if rule.pattern is None:
+        # To name a file or an entry that holds nothing but the value is to pick it.
+        alone = re.compile(rf"""[\s"']*({pin.value.shape})[\s"']*""")
+        picked = alone.fullmatch(document.text, *scope.span) if scope.is_named else None
+        if picked and pin.value.agrees(picked[1]):
+            yield Mention(picked.span(1))
+            return
         found = pin.value.mentions(document.text, scope.span)
         yield from (mention for mention in found if not document.is_comment(mention.span[0]))
         return
@@ -167,13 +197,6 @@ def _other_claims(pin: Pin, documents: set[Document]) -> dict[tuple[Document, in
             raise CompatError(f"Cannot tell it from the pin {other.name}. {error}") from error
         for document, claim in claims:
             by_line.setdefault((document, document.line_of(claim.span[0])), []).append(claim)
-    for document in documents:
-        # A required commit may be the pinned one, and must not move with it.
-        if document.path == pin.project.config.path:
-            for match in re.finditer(r"\bcontains\s*=\s*\[[^\]]*\]", document.text):
-                first, last = map(document.line_of, match.span())
-                for line in range(first, last + 1):
-                    by_line.setdefault((document, line), []).append(_Claim(match.span(), None))
     return by_line
 
 
@@ -182,7 +205,7 @@ def _claims_of(pin: Pin, documents: set[Document]) -> Iterator[tuple[Document, _
     for rule in pin.files:
         for entry in rule.entries or (None,):
             for scope in scopes(pin, rule, entry, among):
-                for span, _ in _mentions(pin, rule, scope):
+                for span, *_ in _mentions(pin, rule, scope):
                     agrees = pin.value.agrees(scope.document.text[slice(*span)])
                     yield (
                         scope.document,

@@ -16,7 +16,7 @@ from ..history.builds import commit_of_build
 from ..history.containment import Change, Containment
 from ..report.progress import progress
 from ..report.report import counted
-from ..sources.images import Image
+from ..sources.images import Image, is_upstream
 from ..sources.refs import Refs
 from ..sources.repository import Repository
 from .declared import Value
@@ -69,11 +69,12 @@ class Upstream:
             registry = self.registry(image, url)
             digest = registry.digest_of(image.tag or str(image.digest))
             # A tag that moves is expected to leave its digest behind.
-            if image.digest not in (None, digest) and not (digest and value.names_a_build):
+            if image.digest not in (None, digest) and not (digest and value.is_fixed):
                 digest = None if registry.digest_of(str(image.digest)) is None else image.digest
         if digest is None:
-            expiry = " Upstream deletes all but the last 14 nightlies of a family."
-            advice = expiry * bool(value.commit and "nightly" in value.tag.family)
+            advice = ""
+            if is_upstream(image.name) and value.commit and "nightly" in value.tag.family:
+                advice = " Upstream deletes all but the last 14 nightlies of a family."
             site.fail("not-published", f"{value.text} is not published, or has expired.{advice}")
         elif image.digest not in (None, digest):
             site.fail("digest", f"The tag of {value.text} is published with the digest {digest}.")

@@ -19,7 +19,6 @@ def verify(pin: Pin, upstream: Upstream, outcome: Outcome, *, offline: bool) -> 
         survey = Survey(pin)
         survey.report_gaps(outcome)
         _check_copies(survey, digest, outcome)
-        survey.report_lookalikes(outcome)
         check_changelog(survey, outcome)
 
 

@@ -15,6 +15,9 @@ _PATH = rf"({_COMPONENT}(?:/{_COMPONENT})*)(?::({TAG}))?(?:@({DIGEST}))?"
 _MAX_NAME_LENGTH = 255
 _MAX_REFERENCE_LENGTH = 1024
 
+UPSTREAM_IMAGE = "vllm/vllm-openai"
+# The second is the namespace that upstream's release pipeline pushes to first.
+_UPSTREAM = r"(?:^|[/#])(?:vllm/vllm-[\w-]*openai[\w-]*|q9t5s3a7/vllm-[\w-]*release-repo)$"
 _COMMIT = r"(?:^|(?<=[-_]))g?([0-9a-f]{7,40})(?=$|[-_]|\.d[0-9]{8})"
 _TIMESTAMP = r"20[0-9]{2}[01][0-9][0-3][0-9](?:[0-9]{2}){0,3}"
 _RELEASE = r"v?([0-9]+(?:\.[0-9]+){2,3}(?:(?:a|b|rc)[0-9]+)?(?:\.post[0-9]+)?)(?=$|[-_])"
@@ -56,6 +59,14 @@ def parse_image(text: str) -> Image | None:
     match = re.fullmatch(_PATH, path)
     image = Image(registry, *match.groups()) if match else None
     return image if image and len(image.name) <= _MAX_NAME_LENGTH else None
+
+
+def is_upstream(name: str) -> bool:
+    """Whether vLLM itself publishes the image, here or behind a mirror's name.
+
+    Only then is the version in its tag vLLM's: vllm-ascend's v0.14.0rc1 holds vLLM 0.14.1.
+    """
+    return re.search(_UPSTREAM, name) is not None
 
 
 def parse_tag(tag: str) -> Tag:
