@@ -7,7 +7,7 @@ from packaging.version import Version
 from ..._errors import CompatError
 from ..._releases import RELEASE_OF_COMMIT
 from ...testing.secrets import redact
-from ..sources.images import parse_image, parse_tag
+from ..sources.images import UPSTREAM_IMAGE, Image, is_upstream, parse_image, parse_tag
 from ..sources.repository import Repository
 from ..sources.snapshot import build_named
 
@@ -25,10 +25,13 @@ def commit_of_build(repository: Repository, ref: str) -> str:
             f"The version {ref!r} carries no commit, and its number does not say what it "
             "contains. Give the whole version, as in 0.28.1rc1.dev491+g462fdb097."
         )
-    # Only its tag says what an image holds, so the name may be left out.
-    named = "image" * ref.startswith(":") + ref.removeprefix("docker://")
-    if ":" in ref and (image := parse_image(named)):
-        return _of_image(repository, ref, image.tag)
+    if ref.startswith(":"):
+        # A tag alone is one of upstream's.
+        image = parse_image(f"{UPSTREAM_IMAGE}{ref}")
+    else:
+        image = parse_image(ref.removeprefix("docker://")) if ":" in ref else None
+    if image:
+        return _of_image(repository, ref, image)
     raise lacking(repository, f"{redact(ref)!r}")
 
 
@@ -41,13 +44,24 @@ def how_to_fetch(repository: Repository) -> str:
     return f"Run `git fetch {options} REMOTE` there, with the remote that has it."
 
 
-def _of_image(repository: Repository, ref: str, tag: str | None) -> str:
-    parsed = parse_tag(tag) if tag else None
-    if parsed and not parsed.holds_vllm:
+def require_upstreams_versions(image: Image) -> None:
+    if not is_upstream(image.name):
+        raise CompatError(
+            f"{image.name} is not one of vLLM's own images, so the version in its tag may be a "
+            "plugin's. Give the version that `pip show vllm` prints inside the image."
+        )
+
+
+def _of_image(repository: Repository, ref: str, image: Image) -> str:
+    parsed = parse_tag(image.tag or "")
+    if not parsed.holds_vllm:
         raise CompatError(f"{ref!r} is a base image, which holds no vLLM.")
-    if parsed and parsed.commit:
+    if parsed.commit:
+        if not (is_upstream(image.name) or repository.commit(parsed.commit)):
+            raise lacking(repository, f"{parsed.commit} in {ref!r}, which may be a plugin's commit")
         return _commit(repository, parsed.commit, ref)
-    if parsed and parsed.release:
+    if parsed.release:
+        require_upstreams_versions(image)
         return _release(repository, parsed.release)
     raise CompatError(
         f"{redact(ref)!r} does not say which commit it was built from. Give a tag with a commit "
