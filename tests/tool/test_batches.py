@@ -217,20 +217,6 @@ def test_a_missing_blob_that_no_merge_reads_is_no_matter(clone, up, plan):
     assert plan() == [(commits, [])]
 
 
-def test_an_old_git_is_refused(up, batches, monkeypatch):
-    up()
-    real = ScratchRepository.git
-    monkeypatch.setattr(
-        ScratchRepository,
-        "git",
-        lambda self, *args, **options: (
-            "git version 2.37.1" if args == ("version",) else real(self, *args, **options)
-        ),
-    )
-
-    assert "needs git 2.38 or later" in batches().err
-
-
 def test_what_cannot_be_planned_says_why(cli, clone, up, tmp_path):
     up(), up()
     clone.commit("stranger", {"x": "x"})

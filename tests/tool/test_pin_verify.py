@@ -233,3 +233,16 @@ def test_a_files_name_stays_text(cli, tmp_path, action, form):
         assert all("`` " in line for line in out.split("```")[0].splitlines() if "<b>" in line)
     if form == "github":
         assert all(line.startswith("::") for line in out.splitlines() if "<b>" in line)
+
+
+def test_a_plugins_image_is_not_taken_for_the_release_in_its_tag(cli, tmp_path, history, registry):
+    registry.troubles = [(200, {"Docker-Content-Digest": digest("a")}, {})]
+    registry.troubles.append((200, {}, {"tags": ["v0.27.1"]}))
+    registry_and_clone = ("--registry", registry.url, "--repo", history.path)
+    project(tmp_path, npu={"image": "a/vllm-ascend:v0.27.1", "contains": ["#101"]})
+
+    shown = cli("pin", "show", "--repo", history.path, "--format=json")
+    assert (shown.status, shown.json["pins"][0]["commit"]) == (0, None)
+    for action in (["verify"], ["find", "npu"]):
+        result = cli("pin", *action, *registry_and_clone)
+        assert (result.status, "pip show vllm" in result.err) == (2, True)

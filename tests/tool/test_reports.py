@@ -67,9 +67,13 @@ def test_annotations(check):
 
     assert lines[0] == (
         "::error file=plugin/a.py,line=5,title=break%3A member-gone::"
-        "`vllm.v1.kv_offload.cpu.gone` is gone."
+        "`vllm.v1.kv_offload.cpu.gone` is gone. The log has 1 more site."
     )
-    assert lines[3].startswith("::notice file=plugin/a.py,line=3,")
+    assert [line.split(",title")[0] for line in lines[1:4]] == [
+        "::error file=plugin/a.py,line=4",
+        "::notice file=plugin/a.py,line=3",
+        "::error file=plugin/a.py,line=6",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -152,6 +156,6 @@ def test_a_path_that_a_sentence_cites_is_no_markup():
     detail = "`a_b()` is called in vllm/<b>`/__init__.py:3 and a_b.py:4"
     finding = Finding("override-signature", "break", "a.py", 1, "a_b", "It changed", detail)
 
-    (block,) = markdown.blocks(Findings(Outcome([finding], [])), verbose=False)
+    (block,) = markdown.blocks(Findings(Outcome([finding], [])))
 
     assert block.endswith(r"`a_b()` is called in vllm/\<b>\`/\_\_init\_\_.py:3 and a_b.py:4.")

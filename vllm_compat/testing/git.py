@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import re
 import subprocess
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 
 from .._errors import CompatError
@@ -33,6 +35,18 @@ def environment_in(folder: Path | None) -> dict[str, str]:
     return {k: v for k, v in os.environ.items() if is_current or k not in _OF_ONE_REPOSITORY}
 
 
+def require_git(oldest: tuple[int, int], purpose: str) -> None:
+    found = _version(os.environ.get("PATH"))
+    if tuple(map(int, re.findall(r"\d+", found)[:2])) < oldest:
+        raise CompatError(f"{purpose} needs git {oldest[0]}.{oldest[1]} or later, found {found}.")
+
+
+@functools.cache
+def _version(search_path: str | None) -> str:
+    """Asked once, of the git that this search path leads to."""
+    return git("version")
+
+
 def git(
     *args: str,
     cwd: Path | None = None,
@@ -50,9 +64,11 @@ def git_bytes(
     stdin: str | None = None,
     env: Mapping[str, str] | None = None,
     succeeds: Container[int] = (0,),
+    options: Sequence[str] = (),
 ) -> bytes:
+    """`options` are git's own, which go before the command."""
     given = None if stdin is None else os.fsencode(stdin)
-    command = ["git", "-c", "i18n.logOutputEncoding=UTF-8", *args]
+    command = ["git", "-c", "i18n.logOutputEncoding=UTF-8", *options, *args]
     env = {**(env or environment_in(cwd)), **_FIXED}
     try:
         done = subprocess.run(command, cwd=cwd, env=env, input=given, capture_output=True)

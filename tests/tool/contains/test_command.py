@@ -176,3 +176,14 @@ def test_any_text_can_be_read(subject):
     assert reverted.turns
     assert parsed.numbers | {7} <= reverted.numbers
     assert pull_request_number(subject) is None or subject.strip("#/").isdecimal()
+
+
+def test_the_version_in_a_plugins_tag_is_not_vllms(clone, ask, refusal):
+    clone.ref("refs/tags/v0.14.0rc1", "release")
+    clone.ref("refs/tags/v0.14.1", "main")
+
+    for name in ("x.invalid/ascend/vllm-ascend", "vllm/vllm-tpu", "other/vllm-openai", "a/vllm"):
+        assert "pip show vllm" in refusal("#12", f"{name}:v0.14.0rc1")
+        assert "a plugin's commit" in refusal("#12", f"{name}:main-1234abc")
+        assert ask(f"{name}:vllm-{clone.hash('main')[:9]}")[0] == "ancestor"
+    assert ask("mirror.invalid:5000/hub/vllm/vllm-openai-cpu:v0.14.1")[0] == "ancestor"

@@ -7,7 +7,7 @@ import atexit
 import gc
 
 from ..._errors import CompatError
-from .options import add_config_and_format, add_repo, add_verbose, path
+from .options import add_config_and_format, add_repo, add_verbose
 from .reply import Reply
 
 
@@ -28,7 +28,7 @@ def run(args: argparse.Namespace) -> Reply:
     from ..sources.scratch import ScratchRepository
     from .settings import Settings
 
-    repository = ScratchRepository(args.repo or path(".").absolute())
+    repository = ScratchRepository(args.repo)
     config = Settings(args, repository.path).config
     markers = config.audit.get("markers", ())
     if any(not marker.strip() or "\n" in marker for marker in markers):

@@ -34,10 +34,11 @@ def run(args: argparse.Namespace) -> Reply:
     from .clone import Clone
     from .settings import Settings
 
+    scratch = ScratchRepository(args.repo)
     clone = Clone(Settings(args).config, args.repo)
     # A lane is a pin of upstream, and one is usually called `main`, like the fork's branch.
     fork, upstream = commit_of_build(clone.repository, args.fork), clone.commit_of(args.upstream)
-    catch_up = CatchUp(ScratchRepository(clone.repository.path), fork, upstream)
+    catch_up = CatchUp(scratch, fork, upstream)
     batches = catch_up.batches(args.max_commits)
     report = BatchesReport(fork, upstream, batches, catch_up.cherry_picks())
     return Reply(report.render(args.format), int(not all(batch.is_clean for batch in batches)))

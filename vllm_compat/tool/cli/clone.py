@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Clone:
     def __init__(self, config: Config, path: Path | None) -> None:
         self._config = config
-        self.repository = Repository(path or Path.cwd())
+        self.repository = Repository(path)
 
     @cached_property
     def refs(self) -> Refs:
@@ -34,7 +34,9 @@ class Clone:
             if found := self.refs.commit_of(ref):
                 return found
             pin = pins.parse_pin(self._config.pin_text(ref), self._config)
-            branch = f" (the branch is heads/{ref})" * bool(self.repository.commit(f"heads/{ref}"))
+            branch = (
+                f" (the branch is heads/{ref})" if self.repository.commit(f"heads/{ref}") else ""
+            )
             raise lacking(self.repository, f"{pin}, the pin of lane {ref}{branch}")
         is_on_disk = os.path.isdir(os.path.join(ref, "vllm")) or (
             ref.endswith(pins.ARCHIVE_SUFFIXES) and os.path.isfile(ref)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...testing.secrets import redact
+from ..report.comment import fitted
 from ..report.escapes import printable, without_commands
 
 
@@ -23,10 +24,15 @@ class Reply(NamedTuple):
 
 def send(reply: Reply, form: str) -> int:
     report = reply.report if form == "github" else without_commands(reply.report)
-    text = (report + "\n" * bool(report)).encode(sys.stdout.encoding, "backslashreplace")
+    encoding = sys.stdout.encoding
+    report = report.encode(encoding, "backslashreplace").decode(encoding)
+    # Last, since each escape makes it longer.
+    if form == "markdown":
+        report = fitted(report)
+    text = f"{report}\n".encode(encoding) if report else b""
     # A reader such as `head` may have seen enough. The status still says what was found.
     with contextlib.suppress(BrokenPipeError):
-        _write(reply.diff * (form == "text") + text)
+        _write(reply.diff + text if form == "text" else text)
     for problem in reply.incomplete:
         complain(printable(problem))
     return reply.status

@@ -88,7 +88,7 @@ def declaration_move(survey: Survey, new: Value) -> list[Move]:
     place = survey.declaration
     if not survey.pin.is_declared_as(new.text, place.document.replaced([(place.span, new.text)])):
         raise CompatError(f"{redact(new.text)} needs other quotes in {place.document.name}.")
-    return [Move(place, new.text)] * (new.text != place.text)
+    return [] if new.text == place.text else [Move(place, new.text)]
 
 
 def edits(moves: Sequence[Move]) -> dict[Document, Edit]:

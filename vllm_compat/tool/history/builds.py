@@ -40,7 +40,7 @@ def lacking(repository: Repository, what: str) -> CompatError:
 
 
 def how_to_fetch(repository: Repository) -> str:
-    options = "--unshallow " * repository.is_shallow + "--tags"
+    options = "--unshallow --tags" if repository.is_shallow else "--tags"
     return f"Run `git fetch {options} REMOTE` there, with the remote that has it."
 
 

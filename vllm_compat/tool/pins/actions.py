@@ -55,8 +55,11 @@ def _show(survey: Survey, upstream: Upstream, report: PinReport) -> None:
     report.fields["pins"].append(
         identity | {"commit": commit, "date": date, "contains": pin.contains, "places": places}
     )
-    rows = [f"commit {commit}" + f" of {date}" * bool(date)] * bool(commit)
-    rows += [f"must contain {', '.join(pin.contains)}"] * bool(pin.contains)
+    rows = []
+    if commit:
+        rows.append(f"commit {commit} of {date}" if date else f"commit {commit}")
+    if pin.contains:
+        rows.append(f"must contain {', '.join(pin.contains)}")
     for place in places:
         state = place["state"]
         remark = {"agrees": "", "declared": "  declared"}.get(state, f"  {state}: {place['value']}")
@@ -72,8 +75,9 @@ def verify_all(pins: Sequence[Pin], upstream: Upstream, *, offline: bool) -> Pin
     for pin in pins:
         verify(pin, upstream, outcome, offline=offline)
     summary = f"{counted(len(outcome.failures), 'problem')} in {counted(len(pins), 'pin')}"
-    is_partial = outcome.incomplete or any(f.rule == "not-checked" for f in outcome.findings)
-    return PinReport(outcome, summary=summary + ", as far as checked" * bool(is_partial) + ".")
+    if outcome.incomplete or any(f.rule == "not-checked" for f in outcome.findings):
+        summary += ", as far as checked"
+    return PinReport(outcome, summary=f"{summary}.")
 
 
 def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> PinReport:
@@ -104,7 +108,9 @@ def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> P
         rewrite_all(list(edits.values()))
     changes = [_located(move.place) | {"to": move.text} for move in moves]
     rows = [
-        _row(change) + f"  was {move.place.text}" * (move.place.state in ("differs", "placeholder"))
+        f"{_row(change)}  was {move.place.text}"
+        if move.place.state in ("differs", "placeholder")
+        else _row(change)
         for move, change in zip(moves, changes, strict=True)
     ]
     verb = "Would change" if options.only_show else "Changed"
@@ -188,4 +194,5 @@ def _located(place: Place) -> dict[str, Any]:
 
 
 def _row(place: dict[str, Any]) -> str:
-    return f"{place['path']}:{place['line']}" + f" ({place['entry']})" * bool(place["entry"])
+    where = f"{place['path']}:{place['line']}"
+    return f"{where} ({place['entry']})" if place["entry"] else where

@@ -18,6 +18,8 @@ from .image_value import ImageValue
 from .lane_value import LaneValue
 
 Value = ImageValue | LaneValue
+# A lane would refuse a larger one.
+_MAX_PIN_FILE_BYTES = 64 * 1024
 
 
 class FileRule(NamedTuple):
@@ -105,6 +107,8 @@ class Pin:
         return self._setting_in(text) == value
 
     def _in_pin_file(self, document: Document) -> Declaration:
+        if len(document.source) > _MAX_PIN_FILE_BYTES:
+            raise CompatError(f"Expected a one-line pin file, but {document.name} is over 64 KiB.")
         lines = list(re.finditer(r"(?<![^\r\n])[ \t]*([^#\s](?:[^\r\n]*\S)?)", document.text))
         if len(lines) != 1:
             raise CompatError(

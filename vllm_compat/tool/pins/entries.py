@@ -78,7 +78,8 @@ class Outline:
                 anchors[event.anchor] = node
             if isinstance(event, yaml.CollectionStartEvent):
                 parents.append(node)
-            if len(parents) > _MAX_DEPTH:
+            # The first of them only holds the documents.
+            if len(parents) - 1 > _MAX_DEPTH:
                 raise CompatError(f"{self._name} is nested over {_MAX_DEPTH} levels deep.")
 
 

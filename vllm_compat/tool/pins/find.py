@@ -103,7 +103,7 @@ def _family(image: Image, tags: Sequence[str]) -> str:
         if wanted in (family, moving):
             return family
     with_vllm = [family for family in families if parse_tag(family).holds_vllm]
-    advice = f" Its largest are {', '.join(with_vllm[:12])}." * bool(with_vllm)
+    advice = f" Its largest are {', '.join(with_vllm[:12])}." if with_vllm else ""
     raise CompatError(f"{image.name} has no builds in the family of {tag}.{advice}")
 
 
@@ -147,7 +147,9 @@ def _note_unknown(search: Search, before: Build | None, repository: Repository) 
     if search.first and "<version>" in search.family:
         after, found = release(before and before.image.tag), release(search.first.image.tag)
         could_be_first = any(after < release(tag) < found for tag in search.unknown)
-    shown = ", ".join(sorted(search.unknown)[:3]) + ", ..." * (len(search.unknown) > 3)
+    shown = ", ".join(sorted(search.unknown)[:3])
+    if len(search.unknown) > 3:
+        shown += ", ..."
     (search.incomplete if could_be_first else search.notes).append(
         f"{repository.path} lacks the commits of {len(search.unknown)} of these builds ({shown}), "
         f"so they were left out. {how_to_fetch(repository)}"

@@ -116,7 +116,7 @@ class LaneValue:
         if flavour and (not new.release or "+" in new.release):
             raise CompatError(f"it names a platform, and {redact(new.text)} is no plain release")
         if new.release and pins.release_number(copy):
-            return "v" * copy.startswith("v") + new.release + flavour
+            return ("v" if copy.startswith("v") else "") + new.release + flavour
         if re.search(r"[=~<>]=\s*$", before):
             if not new.release:
                 raise CompatError(f"it is a requirement, and {redact(new.text)} is no release")

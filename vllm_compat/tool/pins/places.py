@@ -60,7 +60,7 @@ class Survey:
         self._empty = []
         for rule, entry, group in groups:
             found = [place for scope in group for place in self._places(rule, scope)]
-            if not found:
+            if group and not found:
                 self._empty.append((rule, entry, group))
             for place in found:
                 if place.is_certain or (place.document, place.span) not in copies:
@@ -178,8 +178,8 @@ def _mentions(pin: Pin, rule: FileRule, scope: Scope) -> Iterator[Mention]:
         yield from (mention for mention in found if not document.is_comment(mention.span[0]))
         return
     head, tail = rule.pattern.split("{}")
-    start = r"(?<!\w)" * bool(re.match(r"\w", head)) if head else tokens.START
-    pattern = f"{start}{re.escape(head)}({pin.value.shape}){re.escape(tail) or tokens.END}"
+    start = r"(?<!\w)" if re.match(r"\w", head) else ""
+    pattern = f"{start}{re.escape(head) or tokens.START}({pin.value.shape}){re.escape(tail) or tokens.END}"
     for match in tokens.matches(pattern, document.text, scope.span):
         # A pattern reaches into a comment only if it spells out the comment's start.
         if not document.is_comment(match.start() - 1):

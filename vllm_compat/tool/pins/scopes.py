@@ -49,13 +49,16 @@ def scopes(
     """`among` limits them to the files with those real paths."""
     root = pin.project.config.root
     is_named = os.path.lexists(root / rule.path) or not re.search(r"[*?[]", rule.path)
-    paths = [root / rule.path] if is_named else _matching(pin, root, rule.path)
+    paths = [root / rule.path] if is_named else _matching(root, rule.path)
     if among is not None:
         paths = [path for path in paths if os.path.exists(path) and os.path.realpath(path) in among]
     documents = [pin.project.document(path) for path in paths]
     documents = [document for document in documents if not document.is_binary]
     if among is None and not documents:
         raise CompatError(f"No text file in {root} matches {rule.path!r}.")
+    # A changelog keeps old values on purpose.
+    changelogs = {os.path.realpath(p.changelog) for p in pin.project.pins.values() if p.changelog}
+    documents = [document for document in documents if str(document.path) not in changelogs]
     if entry is None:
         yield from (Scope(d, (0, len(d.text)), None, is_named) for d in documents)
     elif documents:
@@ -74,20 +77,17 @@ def select(documents: Sequence[Document], entry: str) -> list[tuple[Document, st
     return chosen
 
 
-def _matching(pin: Pin, root: Path, pattern: str) -> list[Path]:
+def _matching(root: Path, pattern: str) -> list[Path]:
     try:
         # Up to Python 3.12, a final `**` gives only folders.
         found = sorted(root.glob(re.sub(r"\*\*$", "**/*", pattern)))
     except (NotImplementedError, ValueError) as error:
         raise CompatError(f"Cannot use the pattern {pattern!r}: {error}.") from error
-    # A changelog keeps old values on purpose.
-    changelogs = {os.path.realpath(p.changelog) for p in pin.project.pins.values() if p.changelog}
     is_foreign = functools.cache(_is_foreign)
     return [
         path
         for path in found
         if os.path.isfile(path)
-        and os.path.realpath(path) not in changelogs
         and not any(is_foreign(root / folder) for folder in path.relative_to(root).parents[:-1])
     ]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,16 +10,19 @@ from typing import TYPE_CHECKING
 
 from ..findings import Outcome
 from . import markdown, text
+from .comment import size
 from .escapes import printable
-from .github import finding_annotation, unplaced_annotation
+from .github import finding_annotations, problem_annotations
 from .json import entry
 from .report import Findings, counted
-from .views import Views, table_row
+from .views import Views, at_most, table_row
 
 if TYPE_CHECKING:
     from ..history.audit.overview import Overview
 
 _MAX_LISTED = 12
+# With --verbose. The lists must leave a comment room for the findings.
+_MAX_IN_A_CELL = 50
 
 
 @dataclass
@@ -39,13 +43,16 @@ class AuditReport(Views):
     @property
     def _summary(self) -> str:
         inherited = sum(finding.is_inherited for finding in self.outcome.findings)
-        return (
-            "Incomplete: some files could not be checked. " * bool(self.outcome.incomplete)
-            + f"{self._findings.tally}."
-            + f" {inherited} inherited from the fork." * bool(inherited)
-        )
+        text = f"{self._findings.tally}."
+        if inherited:
+            text += f" {inherited} inherited from the fork."
+        if self.outcome.incomplete:
+            text = f"Incomplete: some files could not be checked. {text}"
+        return text
 
-    def _facts(self, quote: Callable[[str], str]) -> Iterator[tuple[str, str, Sequence[str]]]:
+    def _facts(
+        self, quote: Callable[[str], str], most: int = sys.maxsize
+    ) -> Iterator[tuple[str, str, Sequence[str]]]:
         """Each has a label, a statement, and the files or commits that it is about."""
         overview = self.overview
         span = quote(f"{overview.base[:12]}..{overview.upstream[:12]}")
@@ -64,8 +71,7 @@ class AuditReport(Views):
             "Not in clone": overview.unread,
         }
         for label, items in (always | {k: v for k, v in sometimes.items() if v}).items():
-            shown = list(map(quote, items if self.verbose else items[:_MAX_LISTED]))
-            shown += [f"and {len(items) - len(shown)} more"] * (len(items) > len(shown))
+            shown = at_most(most if self.verbose else _MAX_LISTED, list(map(quote, items)))
             statement = {
                 "Rebuild": f"needed, for {counted(len(items), 'file')}" if items else "not needed",
                 "Inner merges": f"{len(items)}; audit each for what it lost",
@@ -82,16 +88,17 @@ class AuditReport(Views):
         yield f"\n{self._summary}"
 
     def markdown(self) -> Iterator[str]:
-        yield from (f"## vllm-compat: {self._heading}", "", "| | |", "|---|---|")
-        for label, statement, items in self._facts(markdown.code):
-            yield table_row((label, "<br>".join([statement, *items])))
+        head = [f"## vllm-compat: {self._heading}", "", "| | |", "|---|---|"]
+        for label, statement, items in self._facts(markdown.code, _MAX_IN_A_CELL):
+            head.append(table_row((label, "<br>".join([statement, *items]))))
         command = f"vllm-compat audit {self.overview.merge or ''}".strip()
-        yield f"\n{self._summary} To repeat this, run {markdown.code(command)}."
-        yield from (f"\n{block}" for block in markdown.blocks(self._findings, verbose=self.verbose))
+        head.append(f"\n{self._summary} To repeat this, run {markdown.code(command)}.")
+        yield from head
+        yield from (f"\n{block}" for block in markdown.blocks(self._findings, sum(map(size, head))))
 
     def github(self) -> Iterator[str]:
-        yield from (unplaced_annotation("error", "vllm-compat", p) for p in self.outcome.incomplete)
-        yield from (finding_annotation(finding, "") for finding in self.outcome.findings)
+        yield from problem_annotations(self.outcome.incomplete)
+        yield from finding_annotations(self._findings, lambda _: "", is_from_root=True)
         yield self._summary
 
     def document(self) -> dict[str, object]:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 
 from ..history.batches import Batch, Conflict
 from ..history.commits import Commit
+from .comment import WHERE_TO_GET_IT
 from .escapes import printable
-from .github import annotation
+from .github import annotation, following, one_of_each_first
 from .markdown import code
 from .report import counted
 from .text import cause
-from .views import Views, table_row
+from .views import Views, at_most, table_row
 
+_MAX_IN_A_CELL = 50
 _Quote = Callable[[str], str]
 
 
@@ -31,7 +34,7 @@ class BatchesReport(Views):
         commits = counted(sum(len(batch.commits) for batch in self.batches), "commit")
         count, busy = len(self.batches), sum(not batch.is_clean for batch in self.batches)
         return (
-            f"{commits} in {count} batch{'es' * (count != 1)}, {busy} with conflicts. "
+            f"{commits} in {count} {'batch' if count == 1 else 'batches'}, {busy} with conflicts. "
             f"Conflicts are judged against today's fork tip, {self.fork[:9]}: "
             "plan again after resolving one."
         )
@@ -40,22 +43,32 @@ class BatchesReport(Views):
         for number, batch in enumerate(self.batches, 1):
             yield f"Batch {number}  git merge {_tip(batch)}  {_contents(batch, printable)}"
             yield from (f"    {kind:10}{note}" for kind, note in self._notes(batch, printable))
-        yield "\n" * bool(self.batches) + self.summary
+        yield f"\n{self.summary}" if self.batches else self.summary
 
     def markdown(self) -> Iterator[str]:
         yield self.summary
         if self.batches:
             yield from ("", "| Batch | Merge | Commits | Notes |", "|---|---|---|---|")
+        is_cut = False
         for number, batch in enumerate(self.batches, 1):
-            notes = "<br>".join(f"**{kind}** {note}" for kind, note in self._notes(batch, code))
-            yield table_row((str(number), code(_tip(batch)), _contents(batch, code), notes))
+            notes = [f"**{kind}** {note}" for kind, note in self._notes(batch, code)]
+            cell = "<br>".join(at_most(_MAX_IN_A_CELL, notes))
+            yield table_row((str(number), code(_tip(batch)), _contents(batch, code), cell))
+            is_cut = is_cut or len(notes) > _MAX_IN_A_CELL
+        if is_cut:
+            yield f"\nA batch shows at most {_MAX_IN_A_CELL} notes. {WHERE_TO_GET_IT}"
 
     def github(self) -> Iterator[str]:
-        for number, batch in enumerate(self.batches, 1):
+        conflicts = [
+            (number, batch, conflict)
+            for number, batch in enumerate(self.batches, 1)
+            for conflict in (*batch.conflicts, *batch.returned)
+        ]
+        for (number, batch, conflict), others in one_of_each_first(conflicts, itemgetter(0)):
+            message = f"Conflicts in the merge of {_tip(batch)}.{following(others, 'file')}"
+            message += f" {cause(conflict.commit)}"
             title = f"batch {number}: conflict"
-            for each in (*batch.conflicts, *batch.returned):
-                message = f"Conflicts in the merge of {_tip(batch)}. {cause(each.commit)}"
-                yield annotation("error", title, printable(each.path), 1, message)
+            yield annotation("error", title, conflict.path, 1, message, is_from_root=True)
         yield self.summary
 
     def document(self) -> dict[str, object]:
@@ -82,7 +95,7 @@ class BatchesReport(Views):
         kinds = {"conflict": batch.conflicts, "again": batch.returned, "avoided": batch.avoided}
         for kind, conflicts in kinds.items():
             for path, commit, gone_in in conflicts:
-                since = f", from {commit.hash[:9]}" * (len(batch.commits) > 1)
+                since = f", from {commit.hash[:9]}" if len(batch.commits) > 1 else ""
                 until = f", gone in {gone_in.hash[:9]}" if gone_in else ""
                 yield kind, quote(path) + since + until
         for commit, copy in self._picks(batch):

@@ -26,4 +26,6 @@ def diff_name(side: str, path: str) -> bytes:
     """A file's name in the header of a diff, as `git apply` and `patch` read it."""
     name = os.fsencode(f"{side}/{path}")
     quoted = re.sub(rb'[\x00-\x1f\x7f"\\]|#(?=#)', lambda match: b"\\%03o" % match[0][0], name)
-    return b'"%s"' % quoted if quoted != name else name + b"\t" * (b" " in name)
+    if quoted != name:
+        return b'"%s"' % quoted
+    return name + b"\t" if b" " in name else name

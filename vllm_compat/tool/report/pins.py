@@ -6,12 +6,19 @@ import io
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from ...testing.secrets import redact
 from ..pins.findings import Finding, Outcome
 from .escapes import diff_name, printable
-from .github import annotation, unplaced_annotation
+from .github import (
+    annotation,
+    following,
+    one_of_each_first,
+    problem_annotations,
+    unplaced_annotation,
+)
 from .markdown import code, code_block
 from .views import Views
 
@@ -60,22 +67,26 @@ class PinReport(Views):
         diff = self.shown_diff.decode(errors="replace")
         yield "## vllm-compat pin"
         yield from ("", self.summary) if self.summary else ()
+        # What fails comes first, since a long report is cut at its end.
+        urgent = [f"- **not examined**: {code(problem)}" for problem in self.outcome.incomplete]
+        urgent += map(_item, self.outcome.failures)
+        blocks = [urgent]
         for heading, rows in self.sections:
-            yield from ("", code(heading), *[""] * bool(rows), *(f"- {code(row)}" for row in rows))
-        items = [f"- **{f.severity}**: {code(_line(f))}" for f in self.outcome.findings]
-        items += [f"- **not examined**: {code(problem)}" for problem in self.outcome.incomplete]
-        yield from [""] * bool(items) + items
-        yield from ("", code_block(diff.rstrip("\n"), "diff")) if diff else ()
+            blocks += [[code(heading)], [f"- {code(row)}" for row in rows]]
+        blocks.append([_item(f) for f in self.outcome.findings if f.severity == "review"])
+        if diff:
+            blocks.append([code_block(diff.rstrip("\n"), "diff")])
+        for block in filter(None, blocks):
+            yield from ("", *block)
 
     def github(self) -> Iterator[str]:
-        for problem in self.outcome.incomplete:
-            yield _command("error", printable(problem))
+        yield from problem_annotations(self.outcome.incomplete)
         for heading, rows in self._rows():
-            yield _command("notice", "\n".join([heading, *rows]))
-        for f in self.outcome.findings:
+            yield unplaced_annotation("notice", "vllm-compat", "\n".join([heading, *rows]))
+        for f, others in one_of_each_first(self.outcome.findings, attrgetter("symbol", "rule")):
             level = "error" if f.severity == "break" else "notice"
-            path, message = printable(f.path), printable(f.message)
-            yield annotation(level, f"{f.symbol}: {f.rule}", path, f.line, message)
+            message = printable(f.message) + following(others, "place")
+            yield annotation(level, f"{f.symbol}: {f.rule}", f.path, f.line, message)
         yield from filter(None, [self.summary])
 
 
@@ -83,8 +94,8 @@ def _line(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}: {finding.symbol}: {finding.message} [{finding.rule}]"
 
 
-def _command(level: str, message: str) -> str:
-    return unplaced_annotation(level, "vllm-compat", message)
+def _item(finding: Finding) -> str:
+    return f"- **{finding.severity}**: {code(_line(finding))}"
 
 
 def unified_diff(edits: Mapping[Document, Edit]) -> bytes:

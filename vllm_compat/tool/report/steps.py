@@ -10,12 +10,13 @@ from ..history.commits import Commit, History
 from ..history.lanes import Lanes
 from ..history.steps import Step, Undone
 from . import text
+from .comment import WHERE_TO_GET_IT
 from .escapes import printable
-from .github import finding_annotation, unplaced_annotation
+from .github import finding_annotations, problem_annotations
 from .json import entry
-from .markdown import code
+from .markdown import code, problems
 from .report import Report, counted
-from .views import Views, table_row
+from .views import Views, at_most, table_row
 
 _MAX_IN_A_CELL = 6
 
@@ -36,9 +37,8 @@ class StepsReport(Views):
             counted(len(self.history.commits), "commit"),
             counted(len(self.steps), "step"),
         )
-        return "Incomplete. " * bool(self.incomplete) + (
-            f"{commits} in {steps}: {broken} to adapt to, and {len(busy) - broken} to read."
-        )
+        counts = f"{commits} in {steps}: {broken} to adapt to, and {len(busy) - broken} to read."
+        return f"Incomplete. {counts}" if self.incomplete else counts
 
     def _report(self, step: Step) -> Report:
         old, new = (self.history.state(state) for state in (step.state - 1, step.state))
@@ -58,15 +58,16 @@ class StepsReport(Views):
         yield self.summary
 
     def markdown(self) -> Iterator[str]:
-        yield from (self.summary, "", *(f"- {code(problem)}\n" for problem in self.incomplete))
+        yield from (self.summary, "", *(f"{block}\n" for block in problems(self.incomplete)))
         yield "| Step | Range | Commits | Plugin files and symbols | Upstream cause | Lanes |"
         yield "|---|---|---|---|---|---|"
+        is_cut = False
         for number, step in enumerate(self.steps, 1):
             last = step.commits[-1]
             sites = list(dict.fromkeys(map(_site, step.findings)))
             sites += [f"Undone: {code(_undone(each))}" for each in step.undone]
-            hidden = 0 if self.verbose else max(0, len(sites) - _MAX_IN_A_CELL)
-            shown = [*sites[: len(sites) - hidden], *[f"and {hidden} more"] * bool(hidden)]
+            shown = sites if self.verbose else at_most(_MAX_IN_A_CELL, sites)
+            is_cut = is_cut or shown != sites
             cause = [_link(last), code(last.subject)] if step.findings else []
             lanes = self.lanes.having(last.hash) if step.findings else []
             cells = (
@@ -78,13 +79,15 @@ class StepsReport(Views):
                 ", ".join(map(code, lanes)),
             )
             yield table_row(cells)
+        if is_cut:
+            yield f"\nA step shows at most {_MAX_IN_A_CELL} sites. {WHERE_TO_GET_IT}"
 
     def github(self) -> Iterator[str]:
-        yield from (unplaced_annotation("error", "vllm-compat", p) for p in self.incomplete)
-        for step in self.steps:
-            for finding in step.findings:
-                adapter = self._report(step).adapter(finding)
-                yield finding_annotation(finding, f" {text.cause(step.commits[-1])}", adapter)
+        findings = [finding for step in self.steps for finding in step.findings]
+        causes = {finding: step.commits[-1] for step in self.steps for finding in step.findings}
+        whole = Report(Outcome(findings, []), None, self.history.start, 0)
+        yield from problem_annotations(self.incomplete)
+        yield from finding_annotations(whole, lambda finding: f" {text.cause(causes[finding])}")
         yield self.summary
 
     def document(self) -> dict[str, object]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import abc
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+
+from .github import with_overflow_note
 
 
 class Views(abc.ABC):
@@ -13,8 +15,9 @@ class Views(abc.ABC):
     def render(self, form: str) -> str:
         if form == "json":
             return json.dumps(self.document(), indent=2)
-        views = {"text": self.text, "markdown": self.markdown, "github": self.github}
-        return "\n".join(views[form]())
+        if form == "github":
+            return "\n".join(with_overflow_note(self.github()))
+        return "\n".join(self.markdown() if form == "markdown" else self.text())
 
     @abc.abstractmethod
     def text(self) -> Iterator[str]: ...
@@ -31,3 +34,9 @@ class Views(abc.ABC):
 
 def table_row(cells: Iterable[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+
+def at_most(count: int, items: Sequence[str]) -> list[str]:
+    if len(items) <= count:
+        return list(items)
+    return [*items[:count], f"and {len(items) - count} more"]

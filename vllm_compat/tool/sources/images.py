@@ -36,7 +36,8 @@ class Image(NamedTuple):
         return f"{self.registry}/{self.repository}" if self.registry else self.repository
 
     def __str__(self) -> str:
-        return self.name + f":{self.tag}" * bool(self.tag) + f"@{self.digest}" * bool(self.digest)
+        tagged = f"{self.name}:{self.tag}" if self.tag else self.name
+        return f"{tagged}@{self.digest}" if self.digest else tagged
 
 
 class Tag(NamedTuple):

@@ -11,24 +11,42 @@ from pathlib import Path
 from ..._build import Build
 from ..._errors import CompatError
 from ..._releases import RELEASE_OF_COMMIT
-from ...testing.git import environment_in, git, git_bytes
+from ...testing.git import environment_in, git_bytes, require_git
 from .snapshot import BlobSnapshot, build_named, is_listed, refuse_if_huge
 
 
 class Repository:
-    def __init__(self, path: Path) -> None:
-        if not path.is_dir():
+    # For `rev-list --no-commit-header`.
+    _oldest_git, _purpose = (2, 33), "Reading a clone"
+
+    def __init__(self, path: Path | None) -> None:
+        """Without a path, it is the repository that git finds from the current folder."""
+        self.path = path or Path.cwd()
+        if not self.path.is_dir():
             raise CompatError(f"Expected a git repository at {path}, found no such folder.")
-        self.path = path
+        require_git(self._oldest_git, self._purpose)
+        # That setting is against bare repositories that nobody named. `--git-dir` would get past
+        # it too, but also past git's check of who owns the repository.
+        self._options = ("-c", "safe.bareRepository=all") if path else ()
         self._readers: dict[int, subprocess.Popen[bytes]] = {}
-        self.env = environment_in(path)
+        self.env = environment_in(self.path)
         self.git("rev-parse", "--git-dir")
 
     def git(self, *args: str, stdin: str | None = None, succeeds: Container[int] = (0,)) -> str:
-        return git(*args, cwd=self.path, stdin=stdin, env=self.env, succeeds=succeeds)
+        output = self.git_bytes(*args, stdin=stdin, succeeds=succeeds)
+        return output.decode(errors="replace").strip()
 
-    def git_bytes(self, *args: str, stdin: str | None = None) -> bytes:
-        return git_bytes(*args, cwd=self.path, stdin=stdin, env=self.env)
+    def git_bytes(
+        self, *args: str, stdin: str | None = None, succeeds: Container[int] = (0,)
+    ) -> bytes:
+        return git_bytes(
+            *args,
+            cwd=self.path,
+            stdin=stdin,
+            env=self.env,
+            succeeds=succeeds,
+            options=self._options,
+        )
 
     def git_path(self, name: str) -> Path:
         """Where git keeps `objects`, `index` or the like."""
@@ -87,7 +105,7 @@ class Repository:
         # A forked worker must not share its parent's pipe.
         if os.getpid() not in self._readers:
             self._readers[os.getpid()] = subprocess.Popen(
-                ["git", "cat-file", "--batch"],
+                ["git", *self._options, "cat-file", "--batch"],
                 cwd=self.path,
                 env=self.env,
                 stdin=subprocess.PIPE,

@@ -13,7 +13,6 @@ from typing import NamedTuple
 from ..._errors import CompatError
 from .repository import Repository
 
-_OLDEST_GIT = (2, 38)
 # These fail a merge, yet leave no file unmerged.
 _MISPLACED = re.compile(r"CONFLICT ?\((?:file in way of )?directory rename(?! suggested)")
 _TREE, _SUBMODULE = "040000", "160000"
@@ -32,14 +31,14 @@ class TrialMerge(NamedTuple):
 class ScratchRepository(Repository):
     """It reads the repository's objects, and writes new ones to a temporary folder."""
 
-    def __init__(self, path: Path) -> None:
+    # For `merge-tree --write-tree`.
+    _oldest_git, _purpose = (2, 38), "A trial merge"
+
+    def __init__(self, path: Path | None) -> None:
         super().__init__(path)
         # Below the top, git would print paths from there.
         if up := self.git("rev-parse", "--show-cdup"):
-            self.path = (path / up).resolve()
-        version = self.git("version")
-        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-            raise CompatError(f"A trial merge needs git 2.38 or later, found {version}.")
+            self.path = (self.path / up).resolve()
         self._temporary = tempfile.TemporaryDirectory(prefix="vllm-compat-")
         self.folder = Path(self._temporary.name)
         alternates = self.folder / "objects" / "info" / "alternates"
