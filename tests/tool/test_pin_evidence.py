@@ -136,3 +136,7 @@ def test_no_other_version_changes_in_any_mix_of_forms(move, seed):
         new=f"0.{minor + chance.randint(1, 9)}.0",
         save=lambda text: text.replace("\n", line_end).encode(encoding),
     )
+
+
+def test_an_old_value_is_not_stale_in_a_file_that_shows_the_pin(move):
+    move({"README.md": "We support vLLM <x>.\nOn old drivers: pip install vllm==0.11.0"})

@@ -37,7 +37,11 @@ def marked(text, **values):
         ("a.toml", f'a = "<image>"#{OLD}\n'),
         ("run.sh", "IMAGE=${IMAGE:-<image>}\nenroot import docker://<image> ${#X} ${TAG:-<tag>}\n"),
         ("é à.md", f"\ufeff# Use <image>.\n<!--\n{OLD} -->\n**<image>**, 使用<image>版本"),
-        ("a.md", f"<image> Fixed in nightly-{A}.\nFIXED_IN=nightly-{A}\nRAY_TAG=nightly-{C}"),
+        ("a.md", f"<image> Fixed in nightly-{A}, slow in `{OLD}`."),
+        (
+            "a.sh",
+            f"<image>\nFIXED_IN=nightly-{A}\nRAY_TAG=nightly-{C}",
+        ),
         ("a.md", f"<image> {NAME}:latest {NAME}:nightly-<sha> {NAME}:nightly-${{SHA}}"),
         ("a.md", f"<image> {OLD}-x86 {OLD}0 my{OLD} my/{OLD} my-{OLD} x:nightly-{A} {A}"),
         ("a.md", f"<image> cu135-nightly-{A} base-nightly-{A} {NAME}:nightly-rocm101-{A}"),

@@ -100,6 +100,7 @@ def test_a_placeholder_fails_even_where_all_copies_agree(verify, tmp_path):
         ("c.yaml", f"one: {{note: nightly-{A}, pr: PENDING}}\ntwo: TBD\n", [1]),
         ("c.yaml", "- keys: [dsv4]\n  pr: TBD\n- keys: [dsv4-mtp]\n  pr: TBD\n", [2]),
         ("c.md", f"## Next (TBD)\n- Use {OLD}\n  - PR: #XXX\n- Other: TBD\n", [3]),
+        ("c.md", f"- Moved to {OLD} in #XXX\n- Other: TBD\n", [1]),
         ("c.md", f"## nightly-{A}\n\n- PR: TBD\n\n## Older\n- PR: XXX\n", [3]),
         ("c.md", f"- Use nightly-TBD.\r\n\r\nMove {NAME} to PENDING\r\n\r\nTBD", [1, 3]),
     ],

@@ -1,4 +1,4 @@
-"""The limits and promises in the docs of pin, contains, audit and batches that no other test has."""
+"""The limits and promises in the docs of pin, contains, audit and batches."""
 
 import os
 

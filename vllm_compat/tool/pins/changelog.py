@@ -8,7 +8,9 @@ from collections.abc import Iterator
 
 from . import tokens
 from .documents import Document, Span
+from .evidence import pins_vllm
 from .findings import Outcome
+from .image_value import ImageValue
 from .places import Survey
 from .scopes import is_yaml, outline
 from .slots import slot_at
@@ -59,10 +61,15 @@ def _names_the_value(survey: Survey, document: Document, span: Span) -> bool:
     copies = (text[slice(*mention.span)] for mention in value.mentions(text, span))
     if any(value.agrees(copy) or value.holds_placeholder(copy) for copy in copies):
         return True
+    if isinstance(value, ImageValue) and value.text in text[slice(*span)]:
+        return True
     # In prose the value is the pin's, but not as the version of something else.
     traces = tokens.matches(value.trace, text, span)
     slots = (slot_at(text, trace.span()) for trace in traces)
-    return any(slot is None or slot.kind == "key" for slot in slots)
+    return any(
+        slot is None or slot.kind == "key" or pins_vllm(slot._replace(is_cited=False), text)
+        for slot in slots
+    )
 
 
 def _yaml_entries(document: Document) -> Iterator[Span]:

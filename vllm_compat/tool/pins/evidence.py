@@ -11,7 +11,7 @@ from .slots import Slot, uses_of
 # With any other word a key may be a bound or a part of history, as `MIN_VLLM` and `fixed_in_vllm`
 # are, or another project's, as `VLLM_ASCEND_TAG` is.
 _WHAT = (
-    "base|branch|commit|git|hash|image|main|or|override|pin|precompiled|ref|release|rev|revision"
+    "base|branch|commit|git|hash|image|main|or|pin|precompiled|ref|release|rev|revision"
     "|sha|stable|tag|ver|verified|versions?|wheel"
 )
 _WHOSE = "build|ci|cpu|cuda|current|default|docker|expected|npu|pinned|pip|rocm|target|tpu|upstream"
@@ -21,7 +21,7 @@ _ANYONES_KEY = re.compile(rf"(?:(?:{_WHAT}|{_WHOSE}|value|vllm)\b ?)+")
 
 def pins_vllm(slot: Slot, text: str) -> bool:
     if slot.kind != "key":
-        return _names_vllm(slot)
+        return _names_vllm(slot) and not slot.is_cited
     if not _names_vllm(slot):
         return is_used_only_for(_names_vllm, slot, text)
     # Its uses outweigh its name: `VLLM_TAG` may be no more than the tag of a plugin's image.
@@ -31,6 +31,8 @@ def pins_vllm(slot: Slot, text: str) -> bool:
 
 def pins_something(slot: Slot, text: str) -> bool:
     """Enough for a value that can only be vLLM's, such as the pinned commit."""
+    if slot.is_cited:
+        return False
     if slot.kind != "key" or _ANYONES_KEY.fullmatch(_words(slot.name)):
         return True
     return any(use.kind != "key" for use in uses_of(slot.name, text))

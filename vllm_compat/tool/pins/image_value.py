@@ -12,7 +12,8 @@ from ..sources.images import TAG, Image, is_upstream, parse_image, parse_tag
 from . import tokens
 from .documents import Span
 from .evidence import is_used_only_for, is_vllms_tag, pins_something, pins_vllm
-from .slots import Slot, slot_at
+from .nesting import line_at
+from .slots import Slot, is_cited_after, slot_at
 from .tokens import COMMIT, END, PLACEHOLDER, START, WORD, Mention
 
 # Looser than a digest, so that `@sha256:TBD` is seen.
@@ -66,6 +67,7 @@ class ImageValue:
     def mentions(self, text: str, span: Span) -> Iterator[Mention]:
         whole = rf"{START}{self._name}(?::{WORD}(?:{_DIGEST})?|{_DIGEST}){END}"
         named = {match.span() for match in tokens.matches(whole, text, span)}
+        named = {each for each in named if not is_cited_after(line_at(text, each).before)}
         for (start, end), is_locked in sorted(
             (dict(self._tags_apart(text, span)) | dict.fromkeys(named, False)).items()
         ):

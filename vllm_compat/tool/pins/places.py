@@ -141,7 +141,9 @@ class Survey:
             self._of_other_families += weak
         elif scope.is_named or scope.entry:
             places += weak
-        is_unanimous = not any(agrees(p.text) for p in places) and (
+        # Where the pin shows at all, another value beside it may be there on purpose.
+        shows_the_pin = re.compile(self.pin.value.trace).search(scope.document.text, *scope.span)
+        is_unanimous = not (shows_the_pin or any(agrees(p.text) for p in places)) and (
             len({self.pin.value.essence(place.text) for place in places}) == 1
         )
         is_stale = bool(rule.pattern) or (scope.is_named and is_unanimous)
@@ -179,7 +181,8 @@ def _mentions(pin: Pin, rule: FileRule, scope: Scope) -> Iterator[Mention]:
         return
     head, tail = rule.pattern.split("{}")
     start = r"(?<!\w)" if re.match(r"\w", head) else ""
-    pattern = f"{start}{re.escape(head) or tokens.START}({pin.value.shape}){re.escape(tail) or tokens.END}"
+    before, after = start + (re.escape(head) or tokens.START), re.escape(tail) or tokens.END
+    pattern = f"{before}({pin.value.shape}){after}"
     for match in tokens.matches(pattern, document.text, scope.span):
         # A pattern reaches into a comment only if it spells out the comment's start.
         if not document.is_comment(match.start() - 1):

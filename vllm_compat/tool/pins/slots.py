@@ -20,6 +20,11 @@ _REQUIREMENT = re.compile(
     r"(?<![\w.$/{-])(?P<name>\w[\w.-]*)(?:\[[\w, -]*\])? *\(?"
     rf"(?P<others>(?:{CLAUSE} *, *)*)(?P<operator>===?|~=|>=) *$"
 )
+_WORD_OF_A_SENTENCE = re.compile(r"""(?:^|\s|(?<!\w)["'])[^\W\d_][\w-]*,? [`*(]*$""")
+_INSTRUCTION = re.compile(
+    r"\b(?:FROM|docker|podman|pip3?|uvx?)\b[^`]*$"
+    r"|(?i:\b(?:install|needs|pins|pinned to|pull|requires|run|use)(?: the)?(?: image)?) [`*(]*$"
+)
 _LOCKED_PACKAGE = re.compile(r'\[\[packages?\]\]\s+name = "([\w.-]+)"\s+version = "$')
 _IMAGE = re.compile(r"(?:(?<![\w.$/#:-])(?P<name>[\w./#:-]*\w)|\$\w+|\}):$")
 _GIT_URL = re.compile(r"(?:://|git@)\S*?(?P<name>[\w.-]+)@$")
@@ -65,6 +70,8 @@ class Slot(NamedTuple):
     is_locked: bool = False
     # Where the list begins, for an item of one.
     list_start: int | None = None
+    # A sentence only speaks of it.
+    is_cited: bool = False
 
 
 def slot_at(text: str, span: Span) -> Slot | None:
@@ -75,6 +82,11 @@ def slot_at(text: str, span: Span) -> Slot | None:
     if slot and re.match(r"@sha256:|[^#]*\s--hash\b", line.after):
         return slot._replace(is_locked=True)
     return slot
+
+
+def is_cited_after(before: str) -> bool:
+    """As in "It was fixed in `vllm==0.28.0`", and not in "Install `vllm==0.28.0`"."""
+    return _WORD_OF_A_SENTENCE.search(before) is not None and not _INSTRUCTION.search(before)
 
 
 @functools.lru_cache(maxsize=256)
@@ -97,11 +109,12 @@ def _in_a_command(text: str, line: Line) -> Slot | None:
         is_floor = requirement["operator"] == ">="
         if is_floor and not _is_a_dependency(requirement, line):
             return None
-        return Slot("package", requirement["name"], is_floor)
+        is_cited = is_cited_after(before[: requirement.start()])
+        return Slot("package", requirement["name"], is_floor, is_cited=is_cited)
     if before.endswith("@") and (url := _GIT_URL.search(before)):
         return Slot("repository", url["name"])
     if before.endswith(":") and (image := _IMAGE.search(before)):
-        return Slot("image", image["name"] or "")
+        return Slot("image", image["name"] or "", is_cited=is_cited_after(before[: image.start()]))
     if _DOWNLOAD.search(before):
         return Slot("repository", "")
     if "git" not in before:
