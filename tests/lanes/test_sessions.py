@@ -170,6 +170,19 @@ def test_a_git_commit_even_one_on_no_branch(project, tmp_path):
         assert project.seen("-s", "main", VLLM_COMPAT_PIN_MAIN=pin)[0] == build
 
 
+def test_a_commit_of_a_mirror_that_lacks_a_file_under_docs(project, tmp_path):
+    mirror = tmp_path / "mirror"
+    pinned = commit(mirror, source("0.1.dev1", "mirrored") | {"docs/large.png": "a picture"})
+    git(mirror, "config", "uploadpack.allowFilter", "true")
+    git(mirror, "config", "uploadpack.allowAnySHA1InWant", "true")
+    blob = git(mirror, "rev-parse", "HEAD:docs/large.png")
+    (mirror / ".git/objects" / blob[:2] / blob[2:]).unlink()
+
+    pin = f"git+{mirror.as_uri()}@{pinned}"
+
+    assert project.seen("-s", "main", VLLM_COMPAT_PIN_MAIN=pin)[0] == "mirrored"
+
+
 def test_a_checkout_is_used_in_place(project, tmp_path):
     checkout = write(tmp_path / "checkout", source("0.1.dev1", "before"))
     assert project.seen("-s", "main", VLLM_COMPAT_PIN_MAIN=str(checkout))[0] == "before"

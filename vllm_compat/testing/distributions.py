@@ -78,6 +78,10 @@ def _clone(pin: Revision, target: Path) -> Path:
     if not git("rev-parse", f"--disambiguate={pin.revision}", cwd=target):
         # On no branch: the head of a pull request, say.
         git("fetch", "--quiet", "origin", pin.revision, cwd=target)
+    # No build reads docs/, and its pictures are much of what a checkout would download.
+    git("config", "core.sparseCheckout", "true", cwd=target)
+    (target / ".git/info").mkdir(exist_ok=True)
+    (target / ".git/info/sparse-checkout").write_text("/*\n!/docs/\n", encoding="utf-8")
     git("checkout", "--quiet", "--detach", pin.revision, cwd=target)
     # The URL may hold credentials.
     git("config", "remote.origin.url", "unused", cwd=target)
