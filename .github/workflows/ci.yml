@@ -21,10 +21,10 @@ jobs:
     outputs:
       sessions: ${{ steps.list.outputs.sessions }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - id: list
         name: List the default sessions, one for each lane among them
         shell: bash
@@ -42,10 +42,14 @@ jobs:
       matrix:
         session: ${{ fromJSON(needs.plan.outputs.sessions) }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          # The last one runs nox.
+          python-version: |
+            3.10
+            3.14
+            3.15
       - run: ./nox.sh -s "$SESSION"
         env:
           SESSION: ${{ matrix.session }}
@@ -54,10 +58,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: sudo apt-get update && sudo apt-get install --yes docker-registry
       - run: ./nox.sh -s registry
 
@@ -66,10 +70,10 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - run: ./nox.sh -s main
         env:
           VLLM_COMPAT_PIN_MAIN: git+https://github.com/vllm-project/vllm.git@main
