@@ -1,7 +1,10 @@
 """Downloads of a release, and their cache."""
 
+import gzip
 import hashlib
 import random
+import socket
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -161,3 +164,45 @@ def test_a_list_of_releases_needs_the_main_index_and_a_download_does_not(index, 
             fetch("0.30.0", extra_index_urls=[down.url])
 
         assert fetch(index_url=down.url, extra_index_urls=[index.url]).path.name == SDIST
+
+
+@pytest.mark.parametrize("status", [408, 429, 500, 503])
+def test_a_busy_index_is_asked_five_more_times(index, fetch, monkeypatch, status):
+    monkeypatch.setattr("urllib3.Retry.get_backoff_time", lambda _: 0)
+    index.status = status
+
+    with pytest.raises(CompatError, match=f"answers {status}"):
+        fetch(retries=IndexSettings.retries)
+
+    assert len(index.requests) == 6
+
+
+def test_a_silent_index_is_asked_two_more_times(fetch, monkeypatch):
+    monkeypatch.setattr("urllib3.Retry.get_backoff_time", lambda _: 0)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        with pytest.raises(CompatError, match="silent"):
+            fetch(index_url=url, retries=IndexSettings.retries, timeout=0.1)
+
+        for _ in range(3):
+            silent.accept()[0].close()
+        silent.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            silent.accept()
+
+
+@pytest.mark.parametrize(("status", "warnings"), [(403, 0), (404, 0), (401, 1), (500, 1)])
+def test_an_extra_index_gets_a_warning_unless_it_only_lacks_vllm(fetch, caplog, status, warnings):
+    with Index() as extra:
+        extra.status = status
+        fetch(extra_index_urls=[extra.url])
+
+    assert len(caplog.records) == warnings
+
+
+def test_a_huge_archive_is_not_read_to_its_end(index, fetch):
+    huge = tarfile.TarInfo("vllm-0.29.0/vllm/huge.bin")
+    huge.size = 2 << 30
+    index.publish("vllm-0.29.0.tar.gz", gzip.compress(huge.tobuf()))
+
+    assert fetch("0.29.0").path.name == "vllm-0.29.0.tar.gz"
