@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import os
 import tempfile
+import zlib
 from pathlib import Path
 
 import platformdirs
 
 from .._errors import CompatError
+
+_SEAL_BYTES = 8
 
 
 def cache_dir() -> Path:
@@ -18,6 +21,21 @@ def cache_dir() -> Path:
         if moved
         else platformdirs.user_cache_path("vllm-compat")
     )
+
+
+def sealed(content: bytes, name: str) -> bytes:
+    """With a checksum in front. It covers the entry's name too, so one cannot pass for another."""
+    return _seal(content, name) + content
+
+
+def unsealed(stored: bytes, name: str) -> bytes | None:
+    """None where it is damaged."""
+    content = stored[_SEAL_BYTES:]
+    return content if stored[:_SEAL_BYTES] == _seal(content, name) else None
+
+
+def _seal(content: bytes, name: str) -> bytes:
+    return b"%0*x" % (_SEAL_BYTES, zlib.crc32(content, zlib.crc32(name.encode())))
 
 
 def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
@@ -31,5 +49,6 @@ def write_atomically(path: Path, content: bytes, mode: int | None = None) -> Non
                 partial.chmod(mode)
             partial.replace(path)
     except OSError as error:
-        advice = " Set VLLM_COMPAT_CACHE to move the cache." * path.is_relative_to(cache_dir())
+        is_cached = path.is_relative_to(cache_dir())
+        advice = " Set VLLM_COMPAT_CACHE to move the cache." if is_cached else ""
         raise CompatError(f"Cannot write {path}: {error.strerror}.{advice}") from error

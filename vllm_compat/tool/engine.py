@@ -69,9 +69,11 @@ class Engine:
             problem = str(error) if path in str(error) else f"{path} was not checked. {error}"
         except RecursionError:
             problem = f"{path} nests too deeply to be checked."
+        if problem:
+            # Answers that were half worked out must not reach the next file.
+            self._open_sides()
         module.forget_bodies()
-        plugin = self._plugin
-        return FileResult(path, findings, problem, plugin.names_read, plugin.words_searched)
+        return FileResult(path, findings, problem, *self._plugin.finish_file())
 
     def _findings(self, module: Module, lines: Collection[int] | None) -> list[Finding]:
         return [

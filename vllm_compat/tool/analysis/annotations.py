@@ -97,7 +97,6 @@ def _imported_locally(side: Side, name: str, at: Named) -> list[Definition]:
         return []
     for function in at.module.functions:
         if function.line <= at.line <= function.last_line:
-            side.note_read(function)
             return side.follow(
                 imported
                 for statement in function.binders.get(name, ())

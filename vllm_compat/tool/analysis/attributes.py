@@ -128,7 +128,6 @@ def _report_stand_in(
     """A class that takes the place of one that it does not derive from patches each method."""
     side = evaluator.side
     if isinstance(replaced, Class) and is_upstream(replaced):
-        side.note_read(own)
         for method in own.scope.functions:
             if found := side.attribute(replaced, method.name):
                 use = replace(patch, node=method.stub, owner=replaced, receiver=replaced)

@@ -91,7 +91,6 @@ def value_of(side: Side, definitions: Sequence[Definition]) -> Value:
 
 def variable_value(side: Side, variable: Variable) -> Value:
     def compute() -> Value:
-        side.note_read(variable)
         if variable.name in _VERSION_NAMES and is_upstream(variable):
             return guards.version_of(side, variable.name)
         declared = annotated(side, variable.annotation, variable) if variable.annotation else ANY
@@ -171,7 +170,6 @@ def result_of(
 ) -> Value:
     """`args` are the first arguments. A last None says that there are no others."""
     if not is_upstream(function):
-        side.note_read(function)
         if answer := _as_guard(side, function, args):
             return answer
     if function.header.returns is None:

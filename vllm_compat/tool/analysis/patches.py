@@ -101,7 +101,6 @@ def _made_by(evaluator: Evaluator, factory: Function | None) -> Function | None:
     """The nested function that it ends by returning."""
     if factory is None:
         return None
-    evaluator.side.note_read(factory)
     *body, last = factory.node.body
     name = getattr(last.value, "id", None) if isinstance(last, ast.Return) else None
     made = next((n for n in body if isinstance(n, FUNCTION_NODES) and n.name == name), None)

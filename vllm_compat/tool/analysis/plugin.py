@@ -1,37 +1,70 @@
-"""The plugin's modules, and a note of which parts of them each answer relied on."""
+"""The plugin's modules, and a note of what each answer has read of them."""
 
 from __future__ import annotations
 
 import ast
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from ...outline import Class, Function, Module
 from ...outline.skeleton import FunctionNode
 from ..sources.plugin_files import PluginFile
 from ..sources.sketch import Sketch
+from .questions import INDEXES, Question, Topic
 
-_GUARD_SIGNS = ("vllm_version", "vllm_has", "vllm.__version", "VLLM_VERSION", "ImportError")
 _MAX_OUTLINED_BYTES = 1_200_000
-_BASES = re.compile(rb"class [^\s(:]+ *(?:\[.*\])?\(((?:#.*|[^:#])*)")
-_ALIAS = re.compile(rb" as (\w+)")
-_WORD = re.compile(rb"[\w\x80-\xff]+")
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
+# What follows from a file's place alone. `isinstance` asks for the class.
+_NOT_CONTENT = {"name", "path", "is_package", "is_test", "module", "__class__"}
+
+
+class Reads:
+    """What has been read of the plugin. A result holds for as long as none of this changes."""
+
+    def __init__(self) -> None:
+        self.paths: set[str] = set()
+        self.questions: set[Question] = set()
+
+    def take(self) -> tuple[set[str], set[Question]]:
+        """All so far, which it then forgets."""
+        taken = self.paths, self.questions
+        self.paths, self.questions = set(), set()
+        return taken
+
+    def add(self, paths: set[str], questions: set[Question]) -> None:
+        self.paths |= paths
+        self.questions |= questions
 
 
 class PluginModule(Module):
-    @cached_property
-    def is_test(self) -> bool:
+    """It notes each look at its content itself, so that no rule can forget to."""
+
+    def __init__(self, name: str, path: str, source: bytes, reads: Reads) -> None:
+        super().__init__(name, path, source)
+        self._reads = reads
         # By the path from the current folder down, and never by what lies above it.
-        is_outside = self.path.startswith("/")
-        return bool(_TEST.search(self.name.replace(".", "/") + ".py" if is_outside else self.path))
+        place = name.replace(".", "/") + ".py" if path.startswith("/") else path
+        self.is_test = bool(_TEST.search(place))
+
+    # A type checker would take any misspelt attribute for one that this serves.
+    if not TYPE_CHECKING:
+
+        def __getattribute__(self, name: str) -> Any:
+            get = object.__getattribute__
+            if name not in _NOT_CONTENT:
+                get(self, "_reads").paths.add(get(self, "path"))
+            return get(self, name)
 
 
 class Plugin:
     def __init__(self, files: Sequence[PluginFile]) -> None:
+        # Since `start_file`.
+        self.reads = Reads()
+        self._sources = {file.path: file.source for file in files}
         self.by_path = {
-            file.path: PluginModule(file.module, file.path, file.source) for file in files
+            file.path: PluginModule(file.module, file.path, file.source, self.reads)
+            for file in files
         }
         self.size = sum(len(file.source) for file in files)
         self.by_name: dict[str, PluginModule] = {}
@@ -39,24 +72,27 @@ class Plugin:
             self.by_name.setdefault(module.name, module)
         for name in list(self.by_name):
             # Folders without an __init__.py are packages too.
-            while name := name.rpartition(".")[0]:
-                self.by_name.setdefault(name, PluginModule(name, f"{name}/__init__.py", b""))
-        # Since `start_file`: the top-level names that were looked up, and the words searched for.
-        self.names_read: set[tuple[str, str]] = set()
-        self.words_searched: set[str] = set()
+            while (name := name.rpartition(".")[0]) and name not in self.by_name:
+                self.by_name[name] = PluginModule(name, f"{name}/__init__.py", b"", self.reads)
         self._containing: dict[str, list[PluginModule]] = {}
+        self._indexes: dict[Topic, dict[bytes, list[PluginModule]]] = {}
         self._sketch = Sketch(self.by_path)
         self.is_in_a_test = False
-        self._files_started = 0
+        self._files_finished = 0
         self._last_read: dict[str, int] = {}
         self._local: dict[ast.AST, Class | Function] = {}
 
     def start_file(self, module: PluginModule) -> None:
         self.is_in_a_test = module.is_test
-        self._files_started += 1
-        self._last_read.update((path, self._files_started) for path, _ in self.names_read)
-        self.names_read, self.words_searched = set(), set()
+        self.reads.take()
         self._local.clear()
+
+    def finish_file(self) -> tuple[set[str], set[Question]]:
+        """What was read for it."""
+        paths, questions = self.reads.take()
+        self._files_finished += 1
+        self._last_read.update(dict.fromkeys(paths, self._files_finished))
+        return paths, questions
 
     def forget_outlines(self) -> None:
         """Between files. The modules that were read last stay, since neighbours import the same."""
@@ -68,44 +104,44 @@ class Plugin:
                 module.forget_outline()
 
     def containing(self, word: str) -> list[PluginModule]:
-        """What a test sets or calls counts only for other tests."""
-        self.words_searched.add(word)
+        self.reads.questions.add(("text", word))
         if word not in self._containing:
-            self._containing[word] = self._search(word)
-        return [m for m in self._containing[word] if self.is_in_a_test or not m.is_test]
+            paths = self._sketch.containing(word, self._sources.__getitem__)
+            self._containing[word] = [self.by_path[path] for path in paths]
+        return self._that_count(self._containing[word])
 
     def deriving_from(self, name: str) -> list[PluginModule]:
         """The files that may have a class with a base of that name. This parses none."""
-        self.words_searched.add(name)
-        modules = self._by_base.get(name.encode(), ())
+        self.reads.questions.add(("bases", name))
+        return self._that_count(self._index("bases").get(name.encode(), ()))
+
+    def with_guards(self) -> set[PluginModule]:
+        """The files that ask which vLLM this is, or use a flag or helper of one that does."""
+        self.reads.questions.add(("guards", None))
+        asking = self._index("guards")
+        return set[PluginModule]().union(
+            *asking.values(), *(self.containing(word.decode()) for word in asking)
+        )
+
+    def with_lazy_imports(self) -> list[PluginModule]:
+        """The files that may have one."""
+        self.reads.questions.add(("lazy", "lazy"))
+        return self._index("lazy").get(b"lazy", [])
+
+    def _that_count(self, modules: Sequence[PluginModule]) -> list[PluginModule]:
+        """What a test sets or calls counts only for other tests."""
         return [module for module in modules if self.is_in_a_test or not module.is_test]
 
-    @cached_property
-    def _by_base(self) -> dict[bytes, list[PluginModule]]:
-        by_base: dict[bytes, list[PluginModule]] = {}
-        for module in self.by_path.values():
-            named = set(_WORD.findall(b" ".join(_BASES.findall(module.source))))
-            for alias in _ALIAS.finditer(module.source) if named else ():
-                if alias[1] in named:
-                    line = module.source.rfind(b"\n", 0, alias.start()) + 1
-                    named.update(_WORD.findall(module.source, line, alias.start())[-1:])
-            for name in named:
-                by_base.setdefault(name, []).append(module)
-        return by_base
-
-    def _search(self, word: str) -> list[PluginModule]:
-        return [self.by_path[path] for path in self._sketch.containing(word, self._source)]
+    def _index(self, topic: Topic) -> dict[bytes, list[PluginModule]]:
+        if topic not in self._indexes:
+            index = self._indexes[topic] = {}
+            for path, source in self._sources.items():
+                for word in INDEXES[topic](source):
+                    index.setdefault(word, []).append(self.by_path[path])
+        return self._indexes[topic]
 
     def prepare_to_search(self) -> None:
-        self._sketch.fill(self._source)
-
-    def _source(self, path: str) -> bytes:
-        return self.by_path[path].source
-
-    @cached_property
-    def with_guards(self) -> set[PluginModule]:
-        """The files that may ask which vLLM this is."""
-        return {m for sign in _GUARD_SIGNS for m in self._search(sign)}
+        self._sketch.fill(self._sources.__getitem__)
 
     def local_class(self, node: ast.ClassDef, module: Module) -> Class:
         """A class that a function defines; the same object for each vLLM."""

@@ -8,15 +8,10 @@ from collections.abc import Iterator
 
 from ...outline import Function, Module
 from .mentions import lines_with, mentions
-from .plugin import Plugin, PluginModule
 from .side import Side
 from .walk import Walk
 
 _MAX_CALL_DEPTH = 2
-_FLAG = re.compile(
-    rb"\n *([A-Z_]{3,})(?:: bool)? = (?:True|False|.*(?:[vV]ersion|vllm_has| [<>=!]=? ))"
-)
-_HELPER = re.compile(rb"\ndef (\w+)\(.*\n(?: .*\n){0,5}? .*(?:__version__|vllm_version|vllm_has)")
 
 
 def is_guarded_off(side: Side, module: Module, function: Function | None) -> bool:
@@ -40,15 +35,6 @@ def _ways_in(side: Side, module: Module, function: Function | None) -> Iterator[
     yield module.name.rpartition(".")[2], True
 
 
-def _with_guards(plugin: Plugin) -> set[PluginModule]:
-    """The files that ask which vLLM this is, or use a flag or helper of one that does."""
-    asking = plugin.with_guards.union(plugin.containing("import __version__"))
-    names = {
-        n for module in asking for sign in (_FLAG, _HELPER) for n in sign.findall(module.source)
-    }
-    return asking.union(*(plugin.containing(name.decode()) for name in names))
-
-
 class _Search:
     def __init__(self, side: Side) -> None:
         self._side = side
@@ -63,19 +49,19 @@ class _Search:
 
     def _search(self, name: str, is_module: bool, depth: int) -> bool:
         plugin, word, needle = self._side.plugin, re.escape(name), name.encode()
-        guarded = self._side.across_files(
-            "may have guards", lambda: _with_guards(plugin)
-        ).intersection(plugin.containing(name))
+        guarded = self._side.across_files("may have guards", plugin.with_guards)
+        named = plugin.containing(name)
         # A file that only defines it does not count.
         if not any(
             is_module or module.source.count(needle) > 1 or b"def " + needle not in module.source
-            for module in guarded
+            for module in named
+            if module in guarded
         ):
             return False
         pattern = re.compile(rf"{word}\b(?<!\w{word})(?<!def {word})(?<!class {word})")
         users = []
         # One use in a file without guards settles it, so those come first.
-        for module in sorted(plugin.containing(name), key=guarded.__contains__):
+        for module in sorted(named, key=guarded.__contains__):
             lines = lines_with(module, pattern)
             if is_module and lines:
                 text_lines = module.text.split("\n")
@@ -84,7 +70,8 @@ class _Search:
                 ]
             if lines and module not in guarded:
                 return False
-            users += [(module, lines)] * bool(lines)
+            if lines:
+                users.append((module, lines))
         is_guarded = False
         for module, lines in users:
             for mention in mentions(module, name, lines):

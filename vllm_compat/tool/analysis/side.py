@@ -74,20 +74,18 @@ class Side(Tree):
         key = ("across files", key, plugin.is_in_a_test)
         if key not in self.vllm_memo:
             sides = [side for side in (self, self.other) if side]
-            outer = plugin.names_read, plugin.words_searched, [s._plugin_memo for s in sides]
-            plugin.names_read, plugin.words_searched = set(), set()
+            outer, memos = plugin.reads.take(), [side._plugin_memo for side in sides]
             for side in sides:
                 side._plugin_memo = {}
                 side._forget_orders()
             try:
-                self.vllm_memo[key] = compute(), plugin.names_read, plugin.words_searched
+                self.vllm_memo[key] = compute(), plugin.reads.take()
             finally:
-                plugin.names_read, plugin.words_searched, memos = outer
+                plugin.reads.add(*outer)
                 for side, memo in zip(sides, memos, strict=True):
                     side._plugin_memo = memo
-        answer, names, words = self.vllm_memo[key]
-        plugin.names_read |= names
-        plugin.words_searched |= words
+        answer, reads = self.vllm_memo[key]
+        plugin.reads.add(*reads)
         return cast(_Answer, answer)
 
     def shed(self) -> None:
@@ -122,20 +120,10 @@ class Side(Tree):
         module = holder if isinstance(holder, Module) else holder.module
         if not isinstance(module, PluginModule):
             return holder.scope.get(name, before)
-        self.note_read(holder if isinstance(holder, Class) else (module, name))
         return holder.scope.get(name, before, functools.partial(self._judge, module))
-
-    def note_read(self, what: Named | tuple[Module, str]) -> None:
-        if isinstance(what, Named):
-            while what.owner:
-                what = what.owner
-            what = what.module, what.name
-        if isinstance(what[0], PluginModule):
-            self.plugin.names_read.add((what[0].path, what[1]))
 
     def bases(self, cls: Class) -> list[Base]:
         if not is_upstream(cls):
-            self.note_read(cls)
             self._plugin_classes.append(cls)
         if cls in self.local_bases:
             return self.local_bases[cls]

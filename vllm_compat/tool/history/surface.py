@@ -68,6 +68,7 @@ class Surface:
                 for name in (use.module, *(home.name for home in homes if home)):
                     self.importers.setdefault(name, set()).add(path)
         module.forget_bodies()
+        side.plugin.finish_file()
 
     def touched_by(self, changed: set[str]) -> dict[str, set[int]]:
         places: dict[str, set[int]] = {}

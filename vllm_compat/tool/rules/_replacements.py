@@ -61,7 +61,6 @@ def _find(
         new = _function(upstream_named(comparison.new, home, name))
     if new is None:
         return None
-    comparison.new.note_read(function)
     old, side = None, comparison.old
     if side:
         if use.setting.function:

@@ -19,7 +19,6 @@ def is_set_by_a_helper(side: Side, cls: Class, name: str) -> bool:
         for called in _HELPER.findall(init.body_text):
             for helper in global_value(side, init.module, called):
                 if isinstance(helper, Function):
-                    side.note_read(helper)
                     receiver = next(iter(helper.signature.names), "")
                     if name in helper.source and name in helper.attributes_set_on(receiver):
                         return True

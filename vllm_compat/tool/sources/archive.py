@@ -5,7 +5,6 @@ No member is ever written under its own name, so an archive cannot write outside
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 import os
@@ -15,10 +14,11 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 from ..._build import Build
 from ..._errors import CompatError
-from ...testing.cache import cache_dir, write_atomically
+from ...testing.cache import cache_dir, sealed, unsealed, write_atomically
 from ..report.progress import progress
 from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
 
@@ -39,23 +39,64 @@ _DAMAGED = (
 )
 
 
-class PackedSnapshot(Snapshot):
-    """The pack is one line of JSON, which says where each file lies in the bytes after it."""
+class _DamagedArchive(CompatError):
+    pass
 
-    def __init__(self, label: str, pack: Path) -> None:
-        self._file = pack.open("rb")
-        weakref.finalize(self, self._file.close)
-        header = json.loads(self._file.readline())
-        self._start = self._file.tell()
-        self._spans: dict[str, list[int]] = header["files"]
+
+class PackedSnapshot(Snapshot):
+    """The pack is one sealed line of JSON, and then the files. The line has each file's place
+    and checksum, so that only what is read has to be verified."""
+
+    def __init__(self, label: str, pack: Path, get_archive: Callable[[], Path]) -> None:
+        self._pack = pack
+        self._get_archive = get_archive
+        header = self._open() or self._rebuild()
         self._version: str = header["version"]
-        if self._start + header["size"] != os.fstat(self._file.fileno()).st_size:
-            raise ValueError("cut short")
         super().__init__(label, header["sha256"], self._spans)
 
+    def _open(self) -> dict[str, Any] | None:
+        """Its header, or None where it is missing or damaged."""
+        try:
+            file = self._pack.open("rb")
+        except OSError:
+            return None
+        weakref.finalize(self, file.close)
+        line = unsealed(file.readline(), self._pack.name)
+        if line is None:
+            return None
+        header: dict[str, Any] = json.loads(line)
+        self._descriptor, self._start = file.fileno(), file.tell()
+        self._spans: dict[str, list[int]] = header["files"]
+        is_whole = self._start + header["size"] == os.fstat(self._descriptor).st_size
+        return header if is_whole else None
+
+    def _rebuild(self) -> dict[str, Any]:
+        archive = self._get_archive()
+        try:
+            line, data = _pack(archive)
+        except _DamagedArchive:
+            if not archive.is_relative_to(cache_dir() / "downloads"):
+                raise
+            archive.unlink(missing_ok=True)
+            line, data = _pack(self._get_archive())
+        write_atomically(self._pack, sealed(line, self._pack.name) + data)
+        header = self._open()
+        if header is None:
+            raise CompatError(f"{self._pack} is damaged as soon as it is written. Check its disk.")
+        return header
+
     def read(self, path: str) -> bytes:
-        offset, size = self._spans[path]
-        return os.pread(self._file.fileno(), size, self._start + offset)
+        content = self._read_if_whole(path)
+        if content is None and self._rebuild()["sha256"] == self.identity:
+            content = self._read_if_whole(path)
+        if content is None:
+            raise CompatError(f"{self.label} has changed while it was being read. Run again.")
+        return content
+
+    def _read_if_whole(self, path: str) -> bytes | None:
+        offset, size, checksum = self._spans[path]
+        content = os.pread(self._descriptor, size, self._start + offset)
+        return content if zlib.crc32(content) == checksum else None
 
     def fallback_build(self) -> Build | None:
         return build_named(self._version, self.label)
@@ -68,33 +109,29 @@ def open_archive(label: str, path: Path) -> Snapshot:
 
 
 def open_packed(label: str, key: str, get_archive: Callable[[], Path]) -> Snapshot:
-    """The cached pack called `key`, made from the archive if there is none."""
-    pack = cache_dir() / "packs" / key
-    # The cache is disposable: a pack that is missing or damaged is made again.
-    with contextlib.suppress(OSError, ValueError):
-        return PackedSnapshot(label, pack)
-    write_atomically(pack, _pack(get_archive()))
-    return PackedSnapshot(label, pack)
+    """The cached pack called `key`, made from the archive if it is missing or damaged."""
+    return PackedSnapshot(label, cache_dir() / "packs" / key, get_archive)
 
 
-def _pack(archive: Path) -> bytes:
+def _pack(archive: Path) -> tuple[bytes, bytearray]:
+    """Its header's line, and the files."""
     spans, data = {}, bytearray()
     try:
         with progress(f"Reading {archive.name}"):
             for path, content in (_from_wheel if archive.suffix == ".whl" else _from_sdist)(
                 archive
             ):
-                spans[path] = len(data), len(content)
+                spans[path] = len(data), len(content), zlib.crc32(content)
                 data += content
     except _DAMAGED as error:
-        raise CompatError(f"Cannot read {archive}: {error}.") from error
+        raise _DamagedArchive(f"Cannot read {archive}: {error}.") from error
     header = {
         "files": spans,
         "size": len(data),
         "sha256": hashlib.sha256(json.dumps(spans).encode() + data).hexdigest(),
         "version": archive.name.removesuffix(".tar.gz").partition("-")[2].partition("-")[0],
     }
-    return json.dumps(header).encode() + b"\n" + data
+    return json.dumps(header).encode() + b"\n", data
 
 
 class _Tally:
