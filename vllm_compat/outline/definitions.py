@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import bisect
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
 from .skeleton import FunctionNode, Span, code_words
-from .syntax import assignments, last_name, statements
+from .syntax import assignments, last_name, statements, type_parameters
 
 if TYPE_CHECKING:
     from .module import Module
@@ -74,6 +74,7 @@ class Variable(Named):
 class Header(NamedTuple):
     args: ast.arguments
     returns: ast.expr | None
+    type_parameters: Mapping[str, ast.expr | None] = {}
 
 
 class Function(Named):
@@ -86,7 +87,7 @@ class Function(Named):
     @cached_property
     def header(self) -> Header:
         node = vars(self).get("node") or self.module.skeleton.complete(self.stub, with_body=False)
-        return Header(node.args, node.returns)
+        return Header(node.args, node.returns, type_parameters(node))
 
     @cached_property
     def signature(self) -> Signature:

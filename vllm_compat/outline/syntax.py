@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 
+# Python 3.10 has no `except*`.
+TRY_NODES = (ast.Try, getattr(ast, "TryStar", ast.Try))
 _Assignment = tuple[ast.expr, ast.expr | None]
 _BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
 _SIMPLE = {ast.Assign, ast.Expr, ast.Return, ast.AnnAssign, ast.AugAssign, ast.Assert, ast.ClassDef}
@@ -54,6 +56,11 @@ def statements(body: Iterable[ast.AST], *, in_functions: bool = True) -> list[as
     return found
 
 
+def type_parameters(node: ast.AST) -> dict[str, ast.expr | None]:
+    """Those of `def f[T: Bound]`, of a class or of a `type` statement, each with its bound."""
+    return {each.name: getattr(each, "bound", None) for each in getattr(node, "type_params", ())}
+
+
 def assignments(node: ast.stmt) -> list[_Assignment]:
     """Each single target that a statement binds, with its value where that is written out."""
     if type(node) is ast.Assign:
@@ -68,6 +75,10 @@ def assignments(node: ast.stmt) -> list[_Assignment]:
         return _unpacked([item.optional_vars for item in node.items if item.optional_vars], None)
     if type(node).__name__ == "TypeAlias":  # `type X = ...`, from Python 3.12
         return [(vars(node)["name"], vars(node)["value"])]
+    if isinstance(node, ast.Match):
+        parts = (part for case in node.cases for part in ast.walk(case.pattern))
+        names = (getattr(part, "name", None) or getattr(part, "rest", None) for part in parts)
+        return [(ast.Name(name, ast.Store()), None) for name in names if name]
     return []
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import bisect
 import builtins
+from collections.abc import Mapping
 
-from ...outline import Class, Definition, Opaque, Variable
+from ...outline import Class, Definition, Function, Opaque, Variable
 from ...outline.definitions import Named
 from ...outline.scope import imports
 from ...outline.skeleton import SourceError, parse
-from ...outline.syntax import dotted, last_name
+from ...outline.syntax import dotted, last_name, type_parameters
 from ...outline.tree import Unknowable
 from .side import Side, is_upstream
 from .values import ANY, Instance, Items, Row, Subclass, Table, Value, union
@@ -58,6 +60,8 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
     # Most annotations in a module are the same few names.
     name = dotted(node)
     first, scope = (name or "").partition(".")[0], at.module.scope
+    if first in (parameters := _type_parameters(side, at)):
+        return _bounded(side, parameters[first], at, depth) if name == first else ANY
     if not (first in scope or first in scope.declared or hasattr(builtins, first)):
         return _named(side, node, at, depth)
     memo, key = side.memo(at), ("annotation", at.module, name, depth)
@@ -65,6 +69,36 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
         memo[key] = _named(side, node, at, depth)
     value: Value = memo[key]
     return value
+
+
+def _type_parameters(side: Side, at: Named) -> Mapping[str, ast.expr | None]:
+    """Those that `at` can see, each with its bound."""
+    memo, key = side.memo(at), ("type parameters", at)
+    if key not in memo:
+        outer = getattr(at, "method", None) or at.owner or _function_around(at)
+        found = dict(_type_parameters(side, outer)) if outer else {}
+        if isinstance(at, Function):
+            found.update(at.header.type_parameters)
+        elif isinstance(at, Class):
+            found.update(type_parameters(at.node))
+        memo[key] = found
+    parameters: Mapping[str, ast.expr | None] = memo[key]
+    return parameters
+
+
+def _function_around(at: Named) -> Function | None:
+    """Only the plugin's nested definitions are ever looked at."""
+    functions = [] if is_upstream(at) else at.module.functions
+    index = bisect.bisect_left(functions, at.line, key=lambda function: function.line)
+    return functions[index - 1] if index and at.line <= functions[index - 1].last_line else None
+
+
+def _bounded(side: Side, bound: ast.expr | None, at: Named, depth: int) -> Value:
+    """A tuple lists the types that it may be."""
+    if bound is None:
+        return ANY
+    choices = bound.elts if isinstance(bound, ast.Tuple) else [bound]
+    return union(_read(side, choice, at, depth + 1) for choice in choices)
 
 
 def _named(side: Side, node: ast.expr, at: Named, depth: int) -> Value:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.syntax import dotted
-from . import conventions, guards, lost_names, patches
+from . import conventions, guards, lazy_imports, lost_names, patches
 from .meanings import attribute_value, class_attribute_value, value_of
+from .plugin import PluginModule
 from .side import Side, is_upstream
 from .uses import Access, MemberUse
 from .values import (
@@ -60,6 +61,8 @@ def read(
         return ANY
     if len(receiver) == 1 and type(foreign := receiver[0]) is Opaque:
         return (Opaque(f"{foreign.name}.{node.attr}"),) if wanted else ANY
+    if type(receiver[0]) is PluginModule:
+        lazy_imports.load(evaluator, node, receiver[0], node.attr)
     resolved = use(evaluator, node, receiver, node.attr, access)
     return value(evaluator.side, receiver, resolved, node.attr) if wanted else ANY
 
@@ -78,7 +81,7 @@ def write(evaluator: Evaluator, node: ast.Attribute, written: Value) -> None:
 
 def use(
     evaluator: Evaluator,
-    node: ast.expr,
+    node: ast.expr | ast.pattern,
     receiver: Value,
     name: str,
     access: Access,

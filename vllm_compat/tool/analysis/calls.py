@@ -100,7 +100,7 @@ def visit_arguments(
         if type(arg) is ast.Constant:
             if type(arg.value) is str:
                 evaluator.string(arg, last_name(node.func))
-        elif type(arg) is not ast.Name:
+        else:
             evaluator.visit(arg)
     spread: list[str] = []
     is_open = False

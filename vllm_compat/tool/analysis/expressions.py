@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
+from ..._errors import CompatError
 from ...outline import Function, Module, Opaque
 from ...outline.syntax import dotted, last_name
 from . import attributes, calls, guards, iteration, narrowing, operators
@@ -30,7 +32,6 @@ from .values import (
 )
 
 Env = dict[str, Value]
-_PLAIN = {ast.Name, ast.Constant}
 _SPELL_A_STRING = {ast.JoinedStr, ast.BinOp}
 _STRING_PREFIXES = ("vllm", "VLLM_")
 
@@ -38,6 +39,8 @@ _STRING_PREFIXES = ("vllm", "VLLM_")
 class Evaluator(ABC):
     # None while a value is only being looked up, so that nothing is reported twice.
     record: Record | None = None
+    # The globals that a lazy import binds. Merely naming one of them can fail.
+    lazy_names: frozenset[str] = frozenset()
 
     def __init__(self, side: Side, module: Module, setting: Setting) -> None:
         self.side = side
@@ -76,9 +79,15 @@ class Evaluator(ABC):
     def value(self, node: ast.expr) -> Value:
         handler = _VALUES.get(type(node))
         if handler is None:
-            self.visit_children(node)
-            return ANY
+            self.refuse(node)
         return handler(self, node)
+
+    def refuse(self, node: ast.expr | ast.stmt | ast.pattern) -> NoReturn:
+        """To pass over syntax that is newer than this code could hide a fault."""
+        raise CompatError(
+            f"{self.module.path}:{node.lineno} has syntax that this vllm-compat does not know "
+            f"({type(node).__name__}). Upgrade vllm-compat."
+        )
 
     def quietly(self, node: ast.expr) -> Value:
         """The value of what was already evaluated once, and reported then."""
@@ -90,7 +99,7 @@ class Evaluator(ABC):
     def visit(self, node: ast.expr) -> None:
         """Like `value`, but spares working out a result that nobody wants."""
         kind = type(node)
-        if kind is ast.Name or self.record is None:
+        if self.record is None or (kind is ast.Name and not self.lazy_names):
             return
         if kind is ast.Attribute:
             attributes.read(self, node, wanted=False)  # type: ignore[arg-type]
@@ -104,15 +113,15 @@ class Evaluator(ABC):
             self.visit_pieces(node.value, node.slice)  # type: ignore[attr-defined]
         elif kind is ast.JoinedStr:
             self.visit_pieces(*node.values)  # type: ignore[attr-defined]
-        elif kind in _NEED_VALUES:
-            _VALUES[kind](self, node)
-        else:
+        elif kind in _ONLY_HOLD_OTHERS:
             self.visit_children(node)
+        else:
+            self.value(node)
 
     def visit_pieces(self, *nodes: ast.expr) -> None:
         """A constant among them is a key or a piece of a string, which names nothing."""
         for node in nodes:
-            if type(node) not in _PLAIN:
+            if type(node) is not ast.Constant:
                 self.visit(node)
 
     def visit_children(self, node: ast.AST) -> None:
@@ -228,12 +237,26 @@ class Evaluator(ABC):
             value = self._special(value[0], "__iter__")
         return elements(value)
 
+    def element(self, node: ast.expr) -> Value:
+        """What an item of a list or comprehension adds to it."""
+        if isinstance(node, ast.Starred):
+            return self.each_of(self.value(node.value))
+        return self.value(node)
+
     def _special(self, instance: Instance, method: str) -> Value:
         found = attribute_value(self.side, instance.cls, method)
         return union(
             result_of(self.side, m.function, m.receiver) if isinstance(m, Method) else ANY
             for m in found
         )
+
+    def _unknown(self, node: ast.expr) -> Value:
+        self.visit_children(node)
+        return ANY
+
+    def _template(self, node: Any) -> Value:
+        self.visit_pieces(*node.values)
+        return ANY
 
     def _constant(self, node: ast.Constant) -> Value:
         return self.value_in(node, "")
@@ -276,7 +299,7 @@ class Evaluator(ABC):
         return ANY if any(type(item) is ast.Starred for item in node.elts) else (Row(items),)
 
     def _list(self, node: ast.List | ast.Set) -> Value:
-        return (Items(union([self.value(item) for item in node.elts])),)
+        return (Items(union([self.element(item) for item in node.elts])),)
 
     def _dict(self, node: ast.Dict) -> Value:
         names, values, is_open = set(), [], False
@@ -361,6 +384,11 @@ _VALUES: dict[type, Callable[[Evaluator, Any], Value]] = {
     ast.BinOp: operators.binary,
     ast.JoinedStr: operators.formatted,
     ast.NamedExpr: Evaluator._walrus,
+    **dict.fromkeys(
+        (ast.Starred, ast.Yield, ast.YieldFrom, ast.FormattedValue), Evaluator._unknown
+    ),
 }
-# These bind names, rule branches out, or give their strings a meaning.
-_NEED_VALUES = _VALUES.keys() - {ast.Await, ast.Slice, ast.Tuple, ast.List, ast.Set, ast.UnaryOp}
+if sys.version_info >= (3, 14):
+    _VALUES |= {ast.TemplateStr: Evaluator._template, ast.Interpolation: Evaluator._unknown}
+# The others bind names, rule branches out, or give their strings a meaning.
+_ONLY_HOLD_OTHERS = {ast.Await, ast.Slice, ast.Tuple, ast.List, ast.Set, ast.UnaryOp}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,15 +11,15 @@ from typing import Any
 from ...outline import Function, Module
 from ...outline.definitions import Import
 from ...outline.scope import imports, type_checking_blocks
-from ...outline.syntax import last_name
+from ...outline.syntax import TRY_NODES, last_name
 from ...outline.tree import Unknowable
-from . import calls, conventions, guards, handlers, narrowing
+from . import calls, conventions, guards, handlers, lazy_imports, narrowing, patterns
 from .annotations import annotated
 from .expressions import Env, Evaluator
 from .meanings import parameter_values, value_of
 from .side import Side
-from .uses import ImportUse, Record, RefusalUse, Setting
-from .values import ANY, UNSURE, Const, Items, Row, Table, Value, constant, instances, union
+from .uses import ImportUse, Record, RefusalUse, Setting, Timing
+from .values import ANY, UNSURE, Const, Items, Row, Table, Value, constant, union
 
 _NEVER_RETURN = {"skip", "exit", "_exit", "fail", "assert_never", "skipTest"}
 
@@ -34,8 +35,12 @@ class Flow(Evaluator):
         # How many branches around this statement a guard has chosen.
         self._chosen = 0
         self._attempts = 0
+        self._lazy = lazy_imports.of(side, module)
+        self.lazy_names = self._lazy.names
 
     def name(self, node: ast.Name) -> Value:
+        if node.id in self.lazy_names and node.id not in self.env:
+            lazy_imports.load(self, node, self.module, node.id)
         return self.env.get(node.id) or self.global_name(node.id)
 
     def block(self, body: Sequence[ast.stmt]) -> bool:
@@ -45,8 +50,8 @@ class Flow(Evaluator):
             self.statement = node
             handler = _STATEMENTS.get(type(node))
             if handler is None:
-                self.visit_children(node)
-            elif handler(self, node) is False:
+                self.refuse(node)
+            if handler(self, node) is False:
                 self.skip(body[index:])
                 self.setting = setting
                 return False
@@ -55,6 +60,13 @@ class Flow(Evaluator):
 
     def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
         self.env[node.name] = ANY
+
+    def annotation(self, node: ast.expr | None) -> None:
+        """Only a walk of the plugin's own file reports what an annotation uses."""
+
+    def _type_alias(self, node: Any) -> None:
+        """Its value is not worked out until something asks for it."""
+        self.env[node.name.id] = ANY
 
     def _expression(self, node: ast.Expr) -> bool:
         # A string that stands alone is a docstring.
@@ -78,12 +90,16 @@ class Flow(Evaluator):
     def _annotated_assign(self, node: ast.AnnAssign) -> None:
         value = self._promoted(self.value(node.value)) if node.value else ANY
         function = self.setting.function
+        if not function:
+            self.annotation(node.annotation)
         declared = annotated(self.side, node.annotation, function) if function else ANY
         is_vague = all(isinstance(atom, (str, Const)) or type(atom) is Items for atom in value)
         if isinstance(value[0], Table) and isinstance(declared[0], Table):
             value = (replace(value[0], keys=declared[0].keys, values=declared[0].values),)
         if node.value or isinstance(node.target, ast.Name):
             self.assign(node.target, declared if is_vague and declared != ANY else value)
+        else:
+            self.visit_children(node.target)
 
     def _promoted(self, value: Value) -> Value:
         """A literal that a guard has chosen decides as the guard did."""
@@ -105,7 +121,7 @@ class Flow(Evaluator):
                 key = constant(self.value_in(target.slice, "load"))
                 removed = [str(key.value)] if key else None
                 calls.change_table(self, target.value, self.value(target.value), (), removed)
-            else:
+            elif not isinstance(target, ast.Name):
                 self.visit(target)
 
     def _return(self, node: ast.Return) -> bool:
@@ -132,7 +148,7 @@ class Flow(Evaluator):
         if typed := type_checking_blocks(node):
             for statement in typed[0]:
                 if isinstance(statement, (ast.Import, ast.ImportFrom)):
-                    self._import(statement, is_typing_only=True)
+                    self._import(statement, "typing only")
             return self.block(typed[1])
         answer = self.value(node.test)
         verdict, before, setting, ends = self.verdict(answer), self.env, self.setting, []
@@ -254,33 +270,59 @@ class Flow(Evaluator):
             self._chosen -= not self.wants_result
         return self.block(node.finalbody) and passes, verdicts
 
-    def _match(self, node: ast.Match) -> None:
-        self.visit(node.subject)
-        before = self.env
-        ends = [before]
-        for case in node.cases:
-            self.env = dict(before)
-            tested = self.value(case.pattern.cls) if type(case.pattern) is ast.MatchClass else ANY
-            self.narrow(node.subject, instances(tested))
-            for part in ast.walk(case.pattern):
-                if isinstance(part, ast.MatchValue):
-                    self.visit(part.value)
-                elif captured := getattr(part, "name", None):
-                    self.env[captured] = ANY
-            if case.guard:
-                self.visit(case.guard)
+    def choose(self, node: ast.Match) -> tuple[bool, dict[int, bool | None]]:
+        """Whether control passes a `match`, and whether each case runs, counting from 1."""
+        subject = self.value(node.subject)
+        before, setting, ends = self.env, self.setting, []
+        verdicts: dict[int, bool | None] = {}
+        is_taken = False
+        for index, case in enumerate(node.cases, 1):
+            self.env, self.statement = dict(before), node
+            fits = False if is_taken else self._fits(node.subject, subject, case)
+            is_taken = is_taken or bool(fits)
+            # A case that fits still yields to an earlier one that may.
+            verdicts[index] = None if fits and None in verdicts.values() else fits
+            if fits is False:
+                self.skip(case.body)
+                continue
+            is_chosen = bool(verdicts[index])
+            self._chosen += is_chosen
             if self.block(case.body):
                 ends.append(self.env)
-        self.join(ends)
+            self._chosen -= is_chosen
+        self.setting = setting
+        return self.join(ends if is_taken else [before, *ends]), verdicts
 
-    def _import(self, node: ast.Import | ast.ImportFrom, *, is_typing_only: bool = False) -> None:
+    def _fits(self, source: ast.expr, subject: Value, case: ast.match_case) -> bool | None:
+        answer = patterns.answer(self, case.pattern, subject)
+        fits = patterns.fits_anything(case.pattern) or self.verdict(answer)
+        if fits is False:
+            self.skip([case.guard] if case.guard else [])
+            return False
+        if UNSURE in answer:
+            self.setting = replace(self.setting, is_doubtful=True)
+        narrowed = patterns.bind(self, case.pattern, subject)
+        if narrowed != subject:
+            self.narrow(source, narrowed)
+        if case.guard is None:
+            return fits
+        answer = self.value(case.guard)
+        self.assume(case.guard, answer, True)
+        return self.verdict(answer) and fits
+
+    def _import(self, node: ast.Import | ast.ImportFrom, timing: Timing = "at once") -> None:
         pairs = zip(node.names, imports(node, self.module), strict=True)
         for alias, (name, imported) in pairs:
             is_whole = isinstance(node, ast.Import)
             wanted = Import(self.module.absolute(alias.name, 0), None) if is_whole else imported
-            if not self.side.is_compared(wanted.module):
+            if timing == "at once" and (alias.lineno, alias.col_offset) in self._lazy.places:
+                if sys.version_info < (3, 15) and self.side.is_compared(wanted.module):
+                    self._report_import(node, alias, wanted, "listed")
+            elif not self.side.is_compared(wanted.module):
                 self.risked.add(handlers.FOREIGN_IMPORT)
-            elif not self._report_import(node, alias, wanted, is_typing_only):
+                if wanted.name and timing == "at once":
+                    lazy_imports.load(self, alias, self.side.module(wanted.module), wanted.name)
+            elif not self._report_import(node, alias, wanted, timing):
                 self.env.update({name: ANY for name, _ in imports(node, self.module)})
                 return
             if self.setting.function:
@@ -292,16 +334,16 @@ class Flow(Evaluator):
                 self.env.pop(name, None)
 
     def _report_import(
-        self, node: ast.stmt, alias: ast.alias, wanted: Import, is_typing_only: bool
+        self, node: ast.stmt, alias: ast.alias, wanted: Import, timing: Timing
     ) -> bool:
         """Whether its module exists."""
         module, name = self.side.module(wanted.module), wanted.name
         if module is None or name in {None, "*"}:
             place: ast.stmt | ast.alias = node if isinstance(node, ast.ImportFrom) else alias
-            use = ImportUse(place, place.lineno, self.setting, wanted.module, None, is_typing_only)
+            use = ImportUse(place, place.lineno, self.setting, wanted.module, None, timing)
             self.report(use, "ModuleNotFoundError", fails=module is None)
         else:
-            use = ImportUse(alias, alias.lineno, self.setting, wanted.module, name, is_typing_only)
+            use = ImportUse(alias, alias.lineno, self.setting, wanted.module, name, timing)
             # Only a `try` needs the answer now, and it may take parsing the module.
             fails = self._attempts > 0 and self.side.lacks(wanted.module, name)
             self.report(use, "ImportError", fails=fails)
@@ -336,13 +378,15 @@ def run_helper(side: Side, function: Function, args: Sequence[Value | None]) -> 
     return union([*flow.returned, *([ANY] * falls_off_the_end)])
 
 
-def judge_at_module_level(
-    side: Side, module: Module, node: ast.If | ast.Try
-) -> dict[int, bool | None]:
+def judge_at_module_level(side: Side, module: Module, node: ast.stmt) -> dict[int, bool | None]:
     """Whether each block of a statement outside any function runs."""
     flow = Flow(side, module, Setting(), Record())
-    if isinstance(node, ast.Try):
+    if isinstance(node, TRY_NODES):
         return flow.attempt(node)[1]
+    if isinstance(node, ast.Match):
+        return flow.choose(node)[1]
+    if not isinstance(node, ast.If):
+        return {}
     verdict = guards.truth(flow.value(node.test))
     return {} if verdict is None else {0: verdict, 1: not verdict}
 
@@ -356,13 +400,16 @@ _STATEMENTS: dict[type, Callable[[Flow, Any], bool | None]] = {
     ast.Return: Flow._return,
     ast.Assert: Flow._assert,
     ast.If: Flow._if,
-    ast.Match: Flow._match,
+    ast.Match: lambda flow, node: flow.choose(node)[0],
+    **dict.fromkeys((ast.Pass, ast.Global, ast.Nonlocal), lambda flow, node: None),
     **dict.fromkeys((ast.Raise, ast.Continue, ast.Break), Flow._leave),
     **dict.fromkeys((ast.For, ast.AsyncFor, ast.While), Flow._loop),
     **dict.fromkeys((ast.With, ast.AsyncWith), Flow._with),
-    **dict.fromkeys((ast.Try, getattr(ast, "TryStar", ast.Try)), Flow._try),
+    **dict.fromkeys(TRY_NODES, Flow._try),
     **dict.fromkeys((ast.Import, ast.ImportFrom), Flow._import),
     **dict.fromkeys(
         (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef), lambda flow, node: flow.define(node)
     ),
 }
+if sys.version_info >= (3, 12):
+    _STATEMENTS[ast.TypeAlias] = Flow._type_alias

@@ -20,24 +20,40 @@ def comprehension(evaluator: Evaluator, node: _Comprehension) -> Value:
     outer, setting, source = evaluator.env, evaluator.setting, ANY
     evaluator.env = dict(outer)
     try:
-        for generator in node.generators:
+        for index, generator in enumerate(node.generators, 1):
             source = evaluator.value(generator.iter)
             evaluator.assign(generator.target, evaluator.each_of(source))
-            for test in generator.ifs:
+            for count, test in enumerate(generator.ifs, 1):
                 answer = evaluator.value(test)
                 if evaluator.verdict(answer) is False:
-                    evaluator.skip([node.value if isinstance(node, ast.DictComp) else node.elt])
+                    evaluator.skip(generator.ifs[count:])
+                    for later in node.generators[index:]:
+                        evaluator.skip([later.iter, *later.ifs])
+                    evaluator.skip(_results(node))
                     return ANY
                 evaluator.assume(test, answer, True)
         if isinstance(node, ast.DictComp):
-            return (Table(evaluator.value(node.key), evaluator.value(node.value)),)
-        each = evaluator.value(node.elt)
+            return _table(*map(evaluator.value, _results(node)))
+        each = evaluator.element(node.elt)
         first, *others = node.generators
         if others or first.ifs:
             return (Items(each),)
         return _unrolled(evaluator, source, first.target, node.elt) or (Items(each),)
     finally:
         evaluator.env, evaluator.setting = outer, setting
+
+
+def _results(node: _Comprehension) -> list[ast.expr]:
+    if isinstance(node, ast.DictComp):
+        # `{**table for table in tables}` has only a key.
+        return [part for part in (node.key, node.value) if part]
+    return [node.elt]
+
+
+def _table(first: Value, values: Value | None = None) -> Value:
+    if values is not None:
+        return (Table(first, values),)
+    return union((Table(a.keys, a.values) if isinstance(a, Table) else Table(),) for a in first)
 
 
 def _unrolled(evaluator: Evaluator, source: Value, target: ast.expr, item: ast.expr) -> Value:
@@ -60,6 +76,8 @@ def _is_a_guards(value: Value) -> bool:
 def applied(evaluator: Evaluator, node: ast.Lambda, first: Value = ANY) -> Value:
     """Visit a lambda's body, given its first argument."""
     outer, args = evaluator.env, node.args
+    for default in filter(None, (*args.defaults, *args.kw_defaults)):
+        evaluator.visit(default)
     named = (*args.posonlyargs, *args.args, *args.kwonlyargs, args.vararg, args.kwarg)
     evaluator.env = {**outer, **{arg.arg: ANY for arg in named if arg}}
     if args.args:

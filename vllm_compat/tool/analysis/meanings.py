@@ -169,9 +169,8 @@ def result_of(
     args: Sequence[Value | None] = (),
 ) -> Value:
     """`args` are the first arguments. A last None says that there are no others."""
-    if not is_upstream(function):
-        if answer := _as_guard(side, function, args):
-            return answer
+    if not is_upstream(function) and (answer := _as_guard(side, function, args)):
+        return answer
     if function.header.returns is None:
         value = _once(side, function, ("result", function), lambda: _inferred(side, function))
     else:

@@ -6,7 +6,8 @@ import ast
 from typing import TYPE_CHECKING
 
 from ...outline.syntax import last_name
-from .values import ANY, Instance, instances, union
+from .side import Side
+from .values import ANY, Instance, Value, instances, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator
@@ -29,22 +30,28 @@ def assume(evaluator: Evaluator, test: ast.expr, holds: bool) -> None:
             _assume_call(evaluator, test.left, True)
 
 
+def as_instance_of(side: Side, current: Value, tested: Value) -> Value:
+    return current if _passing(side, current, tested) == current else tested
+
+
+def _passing(side: Side, current: Value, tested: Value) -> Value:
+    classes = [atom.cls for atom in tested if isinstance(atom, Instance)]
+    return tuple(
+        atom
+        for atom in current
+        if isinstance(atom, Instance) and any(cls in side.mro(atom.cls) for cls in classes)
+    )
+
+
 def _assume_call(evaluator: Evaluator, call: ast.Call, holds: bool) -> None:
     if not isinstance(call.func, ast.Name) or len(call.args) < 2:
         return
     subject, second = call.args[:2]
     if call.func.id == "isinstance":
         current, tested = evaluator.quietly(subject), instances(evaluator.quietly(second))
-        classes = [atom.cls for atom in tested if isinstance(atom, Instance)]
-        passing = [
-            atom
-            for atom in current
-            if isinstance(atom, Instance)
-            and any(c in evaluator.side.mro(atom.cls) for c in classes)
-        ]
         if holds:
-            evaluator.narrow(subject, tuple(passing) if len(passing) == len(current) else tested)
-        elif passing:
+            evaluator.narrow(subject, as_instance_of(evaluator.side, current, tested))
+        elif passing := _passing(evaluator.side, current, tested):
             evaluator.narrow(subject, union((atom,) for atom in current if atom not in passing))
     elif call.func.id in {"hasattr", "getattr"} and holds and isinstance(second, ast.Constant):
         attribute = ast.Attribute(subject, str(second.value), ast.Load(), lineno=0, end_lineno=0)

@@ -59,9 +59,16 @@ def _either(left: Value, right: Value) -> Value:
 
 def formatted(evaluator: Evaluator, node: ast.JoinedStr) -> Value:
     parts = [
-        evaluator.value(part.value)
+        _field(evaluator, part)
         if isinstance(part, ast.FormattedValue)
         else evaluator.value_in(part, "part")
         for part in node.values
     ]
     return guards.fold(lambda *each: "".join(each), *parts)
+
+
+def _field(evaluator: Evaluator, node: ast.FormattedValue) -> Value:
+    value = evaluator.value(node.value)
+    if node.format_spec:
+        evaluator.visit(node.format_spec)
+    return ANY if node.format_spec or node.conversion in map(ord, "ra") else value

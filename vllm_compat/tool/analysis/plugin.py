@@ -123,7 +123,7 @@ class Plugin:
             *asking.values(), *(self.containing(word.decode()) for word in asking)
         )
 
-    def with_lazy_imports(self) -> list[PluginModule]:
+    def with_lazy_imports(self) -> Sequence[Module]:
         """The files that may have one."""
         self.reads.questions.add(("lazy", "lazy"))
         return self._index("lazy").get(b"lazy", [])

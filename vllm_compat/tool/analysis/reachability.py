@@ -7,11 +7,13 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Function, Module
-from .mentions import lines_with, mentions
+from . import lazy_imports
+from .mentions import Mention, lines_with, mentions
 from .side import Side
 from .walk import Walk
 
 _MAX_CALL_DEPTH = 2
+_IMPORTS = ("import ", "from ", "lazy ")
 
 
 def is_guarded_off(side: Side, module: Module, function: Function | None) -> bool:
@@ -65,9 +67,7 @@ class _Search:
             lines = lines_with(module, pattern)
             if is_module and lines:
                 text_lines = module.text.split("\n")
-                lines = [
-                    n for n in lines if text_lines[n - 1].lstrip().startswith(("import ", "from "))
-                ]
+                lines = [n for n in lines if text_lines[n - 1].lstrip().startswith(_IMPORTS)]
             if lines and module not in guarded:
                 return False
             if lines:
@@ -83,11 +83,21 @@ class _Search:
                 elif isinstance(mention.node, ast.alias) and not is_module:
                     # Importing a function does not call it.
                     continue
-                elif depth < _MAX_CALL_DEPTH and any(
-                    self.only_dead_code_has(*way, depth + 1)
-                    for way in _ways_in(self._side, module, mention.function)
-                ):
+                elif depth < _MAX_CALL_DEPTH and self._is_reached_by_dead_code(mention, depth + 1):
                     is_guarded = True
                 else:
                     return False
         return is_guarded
+
+    def _is_reached_by_dead_code(self, mention: Mention, depth: int) -> bool:
+        ways = _ways_in(self._side, mention.module, mention.function)
+        if any(self.only_dead_code_has(*way, depth) for way in ways):
+            return True
+        # A lazy import runs only where one of its names is used.
+        lazy = lazy_imports.of(self._side, mention.module)
+        aliases = getattr(mention.node, "names", [mention.node])
+        return all(
+            (alias.lineno, alias.col_offset) in lazy.places
+            and self.only_dead_code_has(alias.asname or alias.name.rpartition(".")[2], False, depth)
+            for alias in aliases
+        )

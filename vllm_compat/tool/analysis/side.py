@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast
 from ...outline import Class, Definition, Function, Module, Opaque, Tree, Variable
 from ...outline.definitions import Binding, Import, Named
 from ...outline.scope import END, Condition
-from ...outline.syntax import last_name
+from ...outline.syntax import TRY_NODES, last_name
 from ...outline.tree import Base, Unknowable
 from ..sources.snapshot import Snapshot
 from .plugin import Plugin, PluginModule
@@ -268,7 +268,7 @@ class Side(Tree):
 
         node, index = condition
         key = ("verdicts", node)
-        if key not in self._plugin_memo and isinstance(node, (ast.If, ast.Try)):
+        if key not in self._plugin_memo and isinstance(node, (ast.If, ast.Match, *TRY_NODES)):
             self._plugin_memo[key] = {}
             self._plugin_memo[key] = judge_at_module_level(self, module, node)
         verdict: bool | None = self._plugin_memo.get(key, {}).get(index)

@@ -37,12 +37,17 @@ class Use:
     setting: Setting
 
 
+# When an import runs. "lazy" is a use of a name that a lazy import binds. "listed" is an import of
+# one of `__lazy_modules__`, on a Python that ignores that list.
+Timing = Literal["at once", "typing only", "lazy", "listed"]
+
+
 @dataclass(slots=True)
 class ImportUse(Use):
     module: str
     # None where the module itself is what is missing, or all that is asked for.
     name: str | None
-    is_typing_only: bool
+    timing: Timing
 
 
 # "probe" is getattr with a default, or hasattr. "mock" is a write that needs the name to exist.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ...outline import Class, Function, Module, Opaque, Variable
 from ...outline.scope import Scope
 from ...outline.skeleton import FunctionNode
-from ...outline.syntax import last_name
+from ...outline.syntax import last_name, type_parameters
 from ...outline.tree import Base
 from . import guards, patches
 from .expressions import Env
@@ -21,7 +21,7 @@ from .meanings import parameter_values
 from .mentions import function_at
 from .side import Side, is_upstream
 from .uses import ClassUse, MethodUse, Record, Setting, TypeUse
-from .values import UNSURE
+from .values import ANY, UNSURE
 
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 
@@ -75,6 +75,7 @@ class Walk:
         outer: Env = pending.enclosing.env if pending.enclosing else {}
         home = self.record.patches.get(function, (None, None))
         flow.env = {name: value for name, value in outer.items() if "." not in name}
+        flow.env.update(dict.fromkeys(function.header.type_parameters, ANY))
         flow.env.update(parameter_values(self.side, function, *home))
         flow.block(function.node.body)
         for inner in nested:
@@ -133,6 +134,14 @@ class _Definer(Flow):
         cut = None if self.setting.function or isinstance(node, ast.expr) else next(around, None)
         return (cut.last_line + 1, 0) if cut else (line, column)
 
+    def annotation(self, node: ast.expr | None) -> None:
+        if isinstance(node, ast.Attribute) and self._walk.evaluates_annotations:
+            self.visit(node)
+        elif isinstance(node, (ast.Subscript, ast.BinOp, ast.Tuple, ast.List, ast.Starred)):
+            for part in ast.iter_child_nodes(node):
+                if isinstance(part, ast.expr):
+                    self.annotation(part)
+
     def skips(self, decorators: list[ast.expr]) -> bool:
         """Whether a test framework's marks keep the test from running on this vLLM."""
         for node in decorators:
@@ -179,14 +188,13 @@ class _Definer(Flow):
 
     def _function(self, node: FunctionNode) -> Function:
         function = self._functions.get(node) or self.side.plugin.local_function(node, self.module)
-        args, returns = function.header
+        args, returns, _ = function.header
         for default in (*args.defaults, *args.kw_defaults):
             if default:
                 self.visit(default)
-        if self._walk.evaluates_annotations:
-            for annotation in (*(p.annotation for p in function.signature.parameters), returns):
-                if isinstance(annotation, ast.Attribute):
-                    self.visit(annotation)
+        for arg in (*function.signature.parameters, args.vararg, args.kwarg):
+            self.annotation(arg.annotation if arg else None)
+        self.annotation(returns)
         cls = function.owner
         if cls and (host := self.side.host_of(cls)) and _is_mixed_in(self.side, function, host):
             cls = host
@@ -202,17 +210,21 @@ class _Definer(Flow):
         bases: list[Base] = []
         for base in node.bases:
             value = self.value(base.value if isinstance(base, ast.Subscript) else base)
+            if isinstance(base, ast.Subscript):
+                self.visit_pieces(*getattr(base.slice, "elts", [base.slice]))
             usable = [atom for atom in value if isinstance(atom, (Class, Opaque))]
             bases += usable or [Variable(last_name(base), cls.line, self.module, None)]
             if isinstance(value[0], Function) and is_upstream(value[0]):
                 use = TypeUse(base, base.lineno, self.setting, value[0], "subclassing")
                 self.report(use, "TypeError", fails=True)
+        for keyword in node.keywords:
+            self.visit(keyword.value)
         if self.setting.function:
             self.side.local_bases[cls] = bases
         if self.side.builds_on_vllm(cls):
             self.report(ClassUse(node, node.lineno, self.setting, cls))
         body = _Definer(self._walk, self.setting, cls.scope, self._pending)
         body._enclosing = self._enclosing or (self if self.setting.function else None)
-        body.env = dict(self.env)
+        body.env = self.env | dict.fromkeys(type_parameters(node), ANY)
         body.block(node.body)
         return cls

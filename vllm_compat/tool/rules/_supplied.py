@@ -7,7 +7,7 @@ import bisect
 
 from ...outline import Class, Definition, Function, Variable
 from ...outline.constructor import is_a_record
-from ...outline.syntax import assignments, dotted, strings_in
+from ...outline.syntax import TRY_NODES, assignments, dotted, strings_in
 from ..analysis import guards
 from ..analysis.comparison import Comparison
 from ..analysis.frames import LazyFrame
@@ -80,7 +80,7 @@ def always_sets(side: Side, function: Function, name: str) -> bool:
             # `if not hasattr(self, name)`, or a guard that always takes the arm which sets it.
             verdict = guards.truth(LazyFrame(side, function.module, function).value(node.test))
             return name in strings_in(node.test) or verdict is then
-        if isinstance(node, (ast.With, ast.Try)):
+        if isinstance(node, (ast.With, ast.AsyncWith, *TRY_NODES)):
             return sets(node.body)
         if isinstance(node, ast.Expr):
             return any(getattr(a, "value", None) == name for a in getattr(node.value, "args", ()))

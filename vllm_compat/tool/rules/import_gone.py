@@ -28,10 +28,14 @@ def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
         return
     severity: Severity = "break"
     detail = ""
-    if use.is_typing_only:
+    if use.timing == "listed":
+        severity, detail = "review", "Before Python 3.15 this import is not lazy, and raises"
+    elif use.timing == "typing only":
         severity, detail = "review", "Only type checkers see this import"
     elif CATCH_ALL in use.setting.caught:
         severity, detail = "review", "A broad `except` catches this import"
+    elif use.timing == "lazy":
+        detail = "Its import is lazy, and runs here"
     if use.name:
         symbol = f"{use.module}.{use.name}"
         hint = whereabouts(old, new, use.module, use.name)

@@ -49,7 +49,10 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if verdict:
         symbol, label = member_names(was, upstream_home(new, owner), name)
         change = f"`{label}` {'is gone' if was else 'does not exist'}"
-        yield comparison.finding(use, verdict[0], symbol, change, verdict[1], hint)
+        severity, detail = verdict
+        if isinstance(use.node, ast.pattern) and not detail:
+            detail = "This pattern never fits"
+        yield comparison.finding(use, severity, symbol, change, detail, hint)
 
 
 def _keeps_the_original(use: MemberUse, comparison: Comparison) -> bool:
