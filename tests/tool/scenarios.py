@@ -9,6 +9,9 @@ import re
 import textwrap
 
 from tests.trees import vllm_files, write
+from vllm_compat.tool.check import check
+from vllm_compat.tool.sources.directory import DirectorySnapshot
+from vllm_compat.tool.sources.plugin_files import find_plugin_files
 
 OLD, NEW = "0.28.0", "0.29.0"
 BOTH = ("--from", "old", "--to", "new")
@@ -49,4 +52,7 @@ def assert_scenario(cli, root, scenario):
     expected = lay_out(root, scenario)
     assert_findings(cli("check", "plugin", *BOTH, "--format=json"), expected)
     for side in ("old", "new"):
-        assert_findings(cli("check", "plugin", "--from", side, "--to", side, "--format=json"), [])
+        # The command refuses this, but the rules must be quiet by themselves.
+        vllm = DirectorySnapshot(side, root / side)
+        outcome = check(vllm, vllm, find_plugin_files(["plugin"], (), root))
+        assert (outcome.findings, outcome.incomplete) == ([], [])

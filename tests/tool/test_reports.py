@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.trees import write
-from vllm_compat.tool import suppression
+from vllm_compat.tool.baseline import not_in_baseline, write_baseline
 from vllm_compat.tool.findings import Finding, Outcome
 from vllm_compat.tool.report import markdown
 from vllm_compat.tool.report.report import Findings
@@ -135,9 +135,11 @@ def test_a_baseline_covers_a_finding_that_is_milder_now(tmp_path, stored, shown)
     finding = Finding(
         "call-mismatch", "silent", str(tmp_path / "a.py"), 1, "vllm.f.x", "It changed"
     )
-    suppression.write_baseline([finding._replace(severity=stored)], [], tmp_path / "baseline.json")
+    write_baseline(
+        [finding._replace(severity=stored)], [], tmp_path / "baseline.json", both_ways=False
+    )
 
-    assert len(suppression.not_in_baseline([finding], tmp_path / "baseline.json")) == shown
+    assert len(not_in_baseline([finding], tmp_path / "baseline.json")) == shown
 
 
 def test_updating_a_baseline_loses_nothing(check, cli, tmp_path):

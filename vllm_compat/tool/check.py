@@ -22,13 +22,16 @@ def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
     if stale := [file for file in wanted if file.path not in results.valid]:
         results.add(_check_afresh(old, new, plugin, stale, results))
 
-    findings: list[Finding] = []
+    found: list[Finding] = []
     incomplete = list(plugin.unreadable.values())
     for file in wanted:
         result = results.valid[file.path]
-        incomplete += [result.problem] * bool(result.problem)
-        findings += not_suppressed(result.findings, file)
-    return Outcome(worst_first(findings), list(dict.fromkeys(incomplete)))
+        if result.problem:
+            incomplete.append(result.problem)
+        found += not_suppressed(result.findings, file)
+    findings = worst_first(sorted(found, key=lambda finding: finding.is_inherited))
+    news = [finding for finding in findings if not finding.is_inherited]
+    return Outcome(news, list(dict.fromkeys(incomplete)), len(findings) - len(news))
 
 
 def _check_afresh(
@@ -47,7 +50,9 @@ def _check_afresh(
 
     def compare() -> dict[str, list[str]]:
         known = results.names_left
-        return known if known is not None else names_left(old, new) if old else {}
+        if known is not None or old is None:
+            return known or {}
+        return names_left(old, new)
 
     def prepare() -> None:
         """Before the fork, so that the workers share it."""

@@ -29,10 +29,16 @@ class Finding(NamedTuple):
     bodies: tuple[Span, Span] | None = None
     # The first line of the statement, where a suppression may stand too.
     statement_line: int = 0
-    # For a merge: the fork had this fault before it.
+    # The old vLLM has this fault too, or the fork had it before a merge.
     is_inherited: bool = False
     # The user's own text that it is about, which a report must not take for markup.
     quoted: str = ""
+    # What vLLM has now, where the same symbol can change again. A baseline's entry is tied to it.
+    upstream: str = ""
+    # It is a fault on the vLLM that the plugin comes from, and not on the one that it moves to.
+    is_backward: bool = False
+    # It is in a method that only the other vLLM calls.
+    is_idle: bool = False
 
     @property
     def site(self) -> Site:
@@ -45,10 +51,10 @@ class Finding(NamedTuple):
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """One for each site."""
-    first: dict[Site, Finding] = {}
+    """One for each site and direction."""
+    first: dict[tuple[Site, bool], Finding] = {}
     for finding in findings:
-        first.setdefault(finding.site, finding)
+        first.setdefault((finding.site, finding.is_backward), finding)
     return sorted(
         first.values(), key=lambda f: (SEVERITIES.index(f.severity), f.path, f.line, f.symbol)
     )
@@ -58,6 +64,8 @@ class Outcome(NamedTuple):
     findings: list[Finding]
     # Why something could not be examined.
     incomplete: list[str]
+    # How many faults are left out because the old vLLM has them too.
+    old_faults: int = 0
 
     @property
     def exit_status(self) -> int:

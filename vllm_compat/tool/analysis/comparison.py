@@ -10,6 +10,8 @@ from typing import TypeVar
 
 from ...outline import Class, Function, Module
 from ..findings import Finding, Severity, Span
+from .earlier_failures import cannot_import, origins
+from .moves import moved_from
 from .side import Side
 from .uses import CATCH_ALL, MemberUse, Use
 from .walk import Walk
@@ -20,6 +22,10 @@ _Use = TypeVar("_Use", bound=Use)
 def _place(use: Use) -> tuple[ast.AST, type, object]:
     """One `getattr` in a loop uses several members."""
     return use.node, type(use), use.name if isinstance(use, MemberUse) else None
+
+
+def _is_missing(use: Use) -> bool:
+    return isinstance(use, MemberUse) and use.access in {"read", "call"} and not use.found
 
 
 class Comparison:
@@ -40,11 +46,14 @@ class Comparison:
         self.record = Walk(new, module, only).run_at(lines)
         self._old_uses: dict[tuple[ast.AST, type, object], Use] = {}
         self._indexed = 0
+        # Uses with a fault that seems to be no news. `apply_rules` has the last word on them.
+        self.left_out: list[Use] = []
 
-    def against(self, old: Side) -> Comparison:
-        """The same walk of the new side, beside another old one."""
+    def against(self, old: Side | None) -> Comparison:
+        """The same walk of the new side, beside another old one or none."""
         other = copy.copy(self)
         other.old, other._old_uses, other._indexed = old, {}, 0
+        other.left_out = []
         vars(other).pop("_old_walk", None)
         return other
 
@@ -70,11 +79,36 @@ class Comparison:
         self.before(use)
         return self._old_walk is not None and not self._old_walk.record.is_dead(use.node)
 
+    def failed_earlier(self, use: Use) -> bool:
+        """Whether the old vLLM raises on the way to its subject, which the new one has."""
+        old, function = self.old, use.setting.function
+        if not (old and self._old_walk):
+            return False
+        self.before(use)
+        nodes = set(origins(use.node, function, self.module))
+        if any(
+            cannot_import(old, node.id, function, self.module)
+            for node in nodes
+            if isinstance(node, ast.Name)
+        ):
+            return True
+        then, now = (
+            {each.node for each in record.uses if each.node in nodes and _is_missing(each)}
+            for record in (self._old_walk.record, self.record)
+        )
+        return bool(then - now)
+
+    def namesake(self, definition: Module | Class | Function) -> Module | Class | Function | None:
+        """What it was in the old vLLM, even if it has moved since."""
+        if self.old is None:
+            return None
+        return self.old.counterpart(definition) or moved_from(self.old, self.new, definition)
+
     def old_owner(self, use: MemberUse) -> Module | Class | Function | None:
         before = self.before(use)
         if before:
             return before.owner
-        return self.old.counterpart(use.owner) if self.old else None
+        return self.namesake(use.owner)
 
     def finding(
         self,
@@ -87,6 +121,7 @@ class Comparison:
         *,
         line: int | None = None,
         bodies: tuple[Span, Span] | None = None,
+        now: str = "",
     ) -> Finding:
         notes = [detail] if detail else []
         if use.setting.is_doubtful and severity != "review":
@@ -100,8 +135,9 @@ class Comparison:
         statement = getattr(use, "statement", None) or use.node
         first_line = getattr(statement, "lineno", use.line)
         path, site = self.module.path, line or use.line
+        detail = ". ".join(notes)
         return Finding(
-            "", severity, path, site, symbol, change, ". ".join(notes), hint, bodies, first_line
+            "", severity, path, site, symbol, change, detail, hint, bodies, first_line, upstream=now
         )
 
     @property

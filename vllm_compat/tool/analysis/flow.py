@@ -312,6 +312,8 @@ class Flow(Evaluator):
 
     def _import(self, node: ast.Import | ast.ImportFrom, timing: Timing = "at once") -> None:
         pairs = zip(node.names, imports(node, self.module), strict=True)
+        # Each is reported once, however many names are taken from it.
+        missing: set[str] = set()
         for alias, (name, imported) in pairs:
             is_whole = isinstance(node, ast.Import)
             wanted = Import(self.module.absolute(alias.name, 0), None) if is_whole else imported
@@ -322,9 +324,10 @@ class Flow(Evaluator):
                 self.risked.add(handlers.FOREIGN_IMPORT)
                 if wanted.name and timing == "at once":
                     lazy_imports.load(self, alias, self.side.module(wanted.module), wanted.name)
-            elif not self._report_import(node, alias, wanted, timing):
-                self.env.update({name: ANY for name, _ in imports(node, self.module)})
-                return
+            elif wanted.module not in missing and not self._report_import(
+                node, alias, wanted, timing
+            ):
+                missing.add(wanted.module)
             if self.setting.function:
                 try:
                     self.env[name] = value_of(self.side, self.side.follow([imported]))

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Function, Module
-from . import lazy_imports
+from . import lazy_imports, search
 from .mentions import Mention, lines_with, mentions
 from .side import Side
 from .walk import Walk
@@ -17,13 +17,29 @@ _IMPORTS = ("import ", "from ", "lazy ")
 
 
 def is_guarded_off(side: Side, module: Module, function: Function | None) -> bool:
-    def search(name: str, is_module: bool) -> bool:
+    def is_off(name: str, is_module: bool) -> bool:
         return side.across_files(
             ("only dead code has", name, is_module),
             lambda: _Search(side).only_dead_code_has(name, is_module, 0),
         )
 
-    return any(search(*way) for way in _ways_in(side, module, function))
+    return any(is_off(*way) for way in _ways_in(side, module, function))
+
+
+def is_never_called(side: Side, function: Function | None) -> bool:
+    """A method that only another vLLM calls: it overrides nothing here, and nothing names it."""
+    cls = function.owner if function else None
+    if not (function and cls and side.builds_on_vllm(cls) and side.knows_bases(cls)):
+        return False
+    name = function.name
+    if name.startswith("__") or side.upstream_attribute(cls, name):
+        return False
+    if not (side.other and side.other.upstream_attribute(cls, name)):
+        return False
+    return not search.plugin_calls(side, name) and not any(
+        search.may_be(side, read.receiver(side), cls) is not False
+        for read in search.upstream_reads(side, name, "")
+    )
 
 
 def _ways_in(side: Side, module: Module, function: Function | None) -> Iterator[tuple[str, bool]]:

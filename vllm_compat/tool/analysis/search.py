@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
 
@@ -77,6 +78,12 @@ def upstream_reads(side: Side, name: str, near: str) -> Iterator[Mention]:
     return reads(upstream_modules(side, name, near), name)
 
 
+def plugin_calls(side: Side, name: str) -> bool:
+    """Whether it uses a method of that name, other than to hand a call of it on."""
+    found = reads(side.plugin.containing(name), name)
+    return any(not (read.function and read.function.name == name) for read in found)
+
+
 def class_of(atom: object) -> Class | None:
     if isinstance(atom, (Instance, Subclass, Super)):
         return atom.cls
@@ -140,7 +147,12 @@ def classes_with(modules: Iterable[Module], name: str) -> Iterator[Class]:
     )
     for module in modules:
         if b"class " in module.source and may_define.search(module.text):
-            yield from (cls for cls in module.scope.classes if defines(cls, name))
+            classes = list(module.scope.classes)
+            for cls in classes:
+                if defines(cls, name):
+                    yield cls
+                if ast.ClassDef in map(type, cls.node.body):
+                    classes += cls.scope.classes
 
 
 def defines(cls: Class, name: str) -> bool:

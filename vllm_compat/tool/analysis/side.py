@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import functools
 import hashlib
-import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
@@ -14,14 +13,9 @@ from ...outline.definitions import Binding, Import, Named
 from ...outline.scope import END, Condition
 from ...outline.syntax import TRY_NODES, last_name
 from ...outline.tree import Base, Unknowable
-from ..sources.snapshot import Snapshot
+from ..sources.snapshot import BUILT, Snapshot
 from .plugin import Plugin, PluginModule
 
-# vLLM's build makes these, so an sdist or a checkout lacks them.
-_BUILT = re.compile(
-    r"vllm\.(?:\w*_C\w*|_version|_rust_\w+|cumem_allocator|spinloop|triton_kernels"
-    r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
-)
 _Answer = TypeVar("_Answer")
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
 _MAX_PARSED_CHARACTERS = 120_000
@@ -276,18 +270,25 @@ class Side(Tree):
 
     def _import(self, imported: Import, via: tuple[object, ...]) -> list[Definition]:
         """Most files import the same few names."""
-        if via or not self.is_compared(imported.module):
+        if not self.is_compared(imported.module):
             return super()._import(imported, via)
+        if via:
+            return super()._import(imported, via) or self._before_the_move(imported)
         memo, key = self.vllm_memo, ("imported", imported)
         if key not in memo:
-            memo[key] = super()._import(imported, via)
+            memo[key] = super()._import(imported, via) or self._before_the_move(imported)
         found: list[Definition] = memo[key]
         return found
+
+    def _before_the_move(self, imported: Import) -> list[Definition]:
+        from .moves import before_the_move
+
+        return before_the_move(self, self.other, imported) if self.is_old and self.other else []
 
     def _load(self, name: str) -> Module | Opaque | None:
         top = name.partition(".")[0]
         if top == "vllm":
-            return super()._load(name) or (Opaque(name) if _BUILT.fullmatch(name) else None)
+            return super()._load(name) or (Opaque(name) if BUILT.fullmatch(name) else None)
         if top in self.plugin.by_name and top != "vllm_compat":
             return self.plugin.by_name.get(name)
         return Opaque(name)

@@ -23,7 +23,8 @@ from .reply import Reply
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "A REF is a release, a lane's name, `installed`, a folder that holds vllm/, a wheel or "
-        "sdist, or a revision of --repo. Defaults come from [tool.vllm-compat] in pyproject.toml."
+        "sdist, or a revision of --repo. Defaults come from [tool.vllm-compat] in pyproject.toml. "
+        "Without --from and --to, the way back is checked too."
     )
     add = parser.add_argument
     add_paths(parser)
@@ -39,9 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> Reply:
-    from .. import suppression
+    from ..baseline import not_in_baseline, write_baseline
     from ..check import check
+    from ..directions import check_both_ways
     from ..report.report import Report
+    from ..sources.comparable import require_two_vllms
     from ..sources.refs import Refs
     from .settings import Settings
 
@@ -70,19 +73,22 @@ def run(args: argparse.Namespace) -> Reply:
     refs = Refs(config, settings.path("repo"), args.index_url)
     old = refs.open(old_ref, path(".") if args.old else config.root) if old_ref else None
     new = refs.open(new_ref, path(".") if args.new else config.root)
-    outcome = check(old, new, plugin)
+    if old:
+        require_two_vllms(old, new)
+    is_both_ways = old is not None and not (args.old or args.new)
+    outcome = check_both_ways(old, new, plugin) if old and is_both_ways else check(old, new, plugin)
     checked = [file.path for file in plugin.files if file.is_checked]
-    report = Report(outcome, old, new, len(checked))
+    report = Report(outcome, old, new, len(checked), is_both_ways=is_both_ways)
 
     if baseline and args.update_baseline and not outcome.incomplete:
-        suppression.write_baseline(outcome.findings, checked, baseline)
+        write_baseline(outcome.findings, checked, baseline, both_ways=is_both_ways)
     # A configured baseline that was never written accepts nothing; one named here must exist.
     if (
         baseline
         and (args.baseline or os.path.exists(baseline))
         and not (args.update_baseline and outcome.incomplete)
     ):
-        remaining = suppression.not_in_baseline(outcome.findings, baseline)
+        remaining = not_in_baseline(outcome.findings, baseline)
         report.accepted = len(outcome.findings) - len(remaining)
         report.outcome = outcome._replace(findings=remaining)
 
@@ -94,9 +100,8 @@ def run(args: argparse.Namespace) -> Reply:
     ):
         from ..history.blame import commits_behind
 
-        report.causes = commits_behind(
-            report.outcome.findings, plugin.files, refs.repository, start, end
-        )
+        forward = [finding for finding in report.outcome.findings if not finding.is_backward]
+        report.causes = commits_behind(forward, plugin.files, refs.repository, start, end)
 
     view = import_module(f"..report.{args.format}", __package__)
     # The text ends in these problems, so a terminal would show them twice.

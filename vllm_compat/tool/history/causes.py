@@ -120,7 +120,8 @@ class Causes:
                     for f in found
                     if f.rule != "copied-body" or f.severity != "review" or not _is_related(f, copy)
                 ]
-                found += [copy] * (not any(_is_related(f, copy) for f in found))
+                if not any(_is_related(f, copy) for f in found):
+                    found.append(copy)
         yield from (Caused(finding, state) for finding in {f.site: f for f in found}.values())
 
     def _is_a_lasting_copy(self, caused: Caused) -> bool:
@@ -187,7 +188,9 @@ class Causes:
         self, old: int, new: int, path: str, lines: Collection[int]
     ) -> Sequence[Finding] | None:
         result = self._engine(old, new).check(path, lines)
-        return None if result.problem else not_suppressed(result.findings, self._files[path])
+        if result.problem:
+            return None
+        return not_suppressed([f for f in result.findings if not f.is_inherited], self._files[path])
 
     def _new_engine(self, old: int, new: int) -> Engine:
         before: Snapshot = self._history.state(old)

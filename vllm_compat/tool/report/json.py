@@ -17,6 +17,7 @@ def entry(report: Findings, finding: Finding, *, verbose: bool) -> dict[str, obj
     optional = {
         "commit": commits and commits[0].hash,
         "pull_request": commits and commits[0].pull_request,
+        "backward": finding.is_backward,
         "hint": finding.hint,
         "adapter": report.adapter(finding),
         "upstream": finding.bodies and f"{finding.bodies[1][0]}:{finding.bodies[1][1]}",
@@ -33,5 +34,6 @@ def render(report: Report, *, verbose: bool) -> str:
             entry(report, finding, verbose=verbose) for finding in report.outcome.findings
         ],
         "incomplete": report.outcome.incomplete,
+        "old_faults": report.outcome.old_faults,
     }
     return json.dumps(document, indent=2)

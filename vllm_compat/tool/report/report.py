@@ -73,22 +73,28 @@ class Report(Findings):
     files_checked: int
     # How many findings the baseline holds back.
     accepted: int = 0
+    is_both_ways: bool = False
 
     def adapter(self, finding: Finding) -> str | None:
         return adapter_for(finding)
 
     @property
     def heading(self) -> str:
-        return (
-            f"vLLM {self.old.label} to {self.new.label}" if self.old else f"vLLM {self.new.label}"
-        )
+        if self.old is None:
+            return f"vLLM {self.new.label}"
+        heading = f"vLLM {self.old.label} to {self.new.label}"
+        return f"{heading}, and back" if self.is_both_ways else heading
 
     @property
     def summary(self) -> str:
-        text = self.tally + f", from {counted(len(self.changes), 'change')}" * bool(self.changes)
+        text = self.tally
+        if self.changes:
+            text += f", from {counted(len(self.changes), 'change')}"
         text += f" in {counted(self.files_checked, 'file')}."
         if self.accepted:
             text += f" The baseline holds {self.accepted} more."
+        if count := self.outcome.old_faults:
+            text += f" Left out as old: {counted(count, 'fault')} that both vLLMs have."
         if self.outcome.incomplete:
             unchecked = counted(len(self.outcome.incomplete), "file")
             text = f"Incomplete: {unchecked} could not be checked. {text}"
@@ -114,4 +120,4 @@ def _lines(snapshot: Snapshot, span: Span) -> list[str]:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

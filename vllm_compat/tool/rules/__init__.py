@@ -43,10 +43,16 @@ def _checks_for(rules: tuple[str, ...], kind: str, access: str | None) -> list[t
 
 
 def apply_rules(comparison: Comparison) -> Iterator[tuple[Use, Finding]]:
+    """What the old vLLM has too comes last, and is marked as inherited."""
     names = rule_names()
     for use in comparison.record.uses:
         for finding in judge(use, comparison, names):
             yield use, finding
+    alone = comparison.against(None)
+    for use in {id(use): use for use in comparison.left_out}.values():
+        for finding in judge(use, alone, names):
+            if finding.severity != "review":
+                yield use, finding._replace(is_inherited=not comparison.failed_earlier(use))
 
 
 def judge(use: Use, comparison: Comparison, rules: tuple[str, ...]) -> Iterator[Finding]:

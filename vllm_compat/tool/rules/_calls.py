@@ -43,16 +43,29 @@ def may_have_changed(
     if isinstance(callee, Function) and _had_the_same_header(old, callee):
         return False
     twin = old.counterpart(callee)
+    if isinstance(twin, Function) and twin.header_text == getattr(callee, "header_text", None):
+        return False
+    was = _as_seen_by(use, old, twin)
+    return was is None or bool(matters(was))
+
+
+def namesake_signature(use: CallUse, comparison: Comparison) -> Signature | None:
+    """What the old vLLM's function or class of the callee's name takes."""
+    old = comparison.old
+    return _as_seen_by(use, old, comparison.namesake(use.callee)) if old else None
+
+
+def _as_seen_by(use: CallUse, old: Side, twin: object) -> Signature | None:
+    """Without the `self` that this call does not pass."""
+    callee = use.callee
     if isinstance(twin, Function) and isinstance(callee, Function):
-        if twin.header_text == callee.header_text:
-            return False
         is_bound = twin.takes_receiver and (
             len(use.signature.parameters) < len(callee.signature.parameters)
             or not callee.takes_receiver
         )
-        return bool(matters(twin.signature.bound() if is_bound else twin.signature))
-    was = target_of(old, twin)
-    return was is None or bool(matters(was.signature))
+        return twin.signature.bound() if is_bound else twin.signature
+    target = target_of(old, twin)
+    return target.signature if target else None
 
 
 def _had_the_same_header(old: Side, function: Function) -> bool:

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import ast
 import difflib
 import re
 from collections.abc import Collection, Iterable
 
-from ...outline import Class, Definition, Function, Module, Opaque, Variable
+from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.definitions import Binding, Import, Named
-from ...outline.skeleton import code_words
-from ..analysis.search import upstream_modules
+from ..analysis.moves import is_alike, moved_from, moved_to
 from ..analysis.side import Side, is_upstream
 
-_MAX_PLACES = 2
-_SAME_BODY_SHARE = 0.6
-_SAME_MEMBERS_SHARE = 0.4
 # Upper-case names share long prefixes, so they must be more alike.
 _RENAME_LIKENESS = {False: 0.5, True: 0.75}
 
@@ -78,29 +73,12 @@ def _members(holder: Module | Class) -> dict[str, Binding]:
     return {name: member for name, member in members.items() if not isinstance(member, Import)}
 
 
-def _is_alike(was: Binding, now: Binding) -> bool:
-    """Whether two definitions have more in common than their names."""
-    if isinstance(was, Function) and isinstance(now, Function):
-        before, after = (set(code_words(function.source)) for function in (was, now))
-        return len(before & after) >= _SAME_BODY_SHARE * len(before | after)
-    if isinstance(was, Variable) and isinstance(now, Variable):
-        pairs = ((was.annotation, now.annotation), (was.value, now.value))
-        texts = [
-            (ast.unparse(a).replace(was.name, now.name), ast.unparse(b))
-            for a, b in pairs
-            if a and b
-        ]
-        return bool(texts) and all(before == after for before, after in texts)
-    if isinstance(was, Class) and isinstance(now, Class):
-        before, after = set(was.scope), set(now.scope)
-        return len(before & after) >= _SAME_MEMBERS_SHARE * len(before)
-    return False
-
-
 def renamed_member(old: Side | None, new: Side, was: Definition | None, name: str) -> str:
     """A hint, where the class or module has gained a member that looks like the lost one."""
     holder = (was.owner or was.module) if isinstance(was, Named) else None
     now = new.counterpart(holder) if holder else None
+    if old and now is None and isinstance(holder, Class):
+        now = moved_from(new, old, holder)
     if not (old and holder and isinstance(now, (Module, Class))):
         return ""
     memo, key = new.memo(now), ("members", holder)
@@ -108,33 +86,8 @@ def renamed_member(old: Side | None, new: Side, was: Definition | None, name: st
         memo[key] = _members(holder), _members(now)
     before, after = memo[key]
     match = closest(name, after.keys() - before.keys(), _RENAME_LIKENESS[name.isupper()])
-    is_renamed = match and name in before and _is_alike(before[name], after[match])
+    is_renamed = match and name in before and is_alike(before[name], after[match])
     return f"It seems to be called `{match}` now" if is_renamed else ""
-
-
-def moved_to(old: Side | None, new: Side, source: str, name: str) -> list[str]:
-    """The modules that define `name`, which was in `source`, now and did not before."""
-    defines = re.compile(
-        rf"(?m){name}\b(?:(?<=^def {name})|(?<=^async def {name})|(?<=^class {name})"
-        rf"|(?<=^{name})\s*[:=])"
-    )
-    places = []
-    for module in upstream_modules(new, name, source.replace(".", "/"), only_its_kind=True):
-        if defines.search(module.text):
-            was = old and old.module(module.name)
-            if not (isinstance(was, Module) and defines.search(was.text)):
-                places.append(module.name)
-    was_class = [
-        d for d in (old and places and old.find(f"{source}.{name}")) or () if isinstance(d, Class)
-    ]
-    if was_class:
-        now = {place: new.find(f"{place}.{name}") or () for place in places}
-        places = [
-            p
-            for p in places
-            if any(not isinstance(d, Class) or _is_alike(was_class[0], d) for d in now[p])
-        ]
-    return places if len(places) <= _MAX_PLACES else []
 
 
 def whereabouts(old: Side | None, new: Side, module: str, name: str) -> str:

@@ -27,6 +27,8 @@ def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     before = _unimplemented(old, cls) if old and comparison.ran_before(use) else {}
     # A class that lacked some already was never instantiated: a base, or a holder of statics.
     severity: Severity = "review" if before else "break"
+    if not before.keys().isdisjoint(lacking):
+        comparison.left_out.append(use)
     for name, method in lacking.items():
         if name in before or search.plugin_patches(new, cls, name):
             continue

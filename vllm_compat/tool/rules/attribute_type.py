@@ -70,7 +70,9 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         assert isinstance(found[0], Variable)
         change = f"`{short_name(found[0])}` was a {given}, and is now a {kept}"
         detail = f"This still gives it a {given}"
-        yield comparison.finding(use, "silent", found[0].qualified_name, change, detail)
+        yield comparison.finding(
+            use, "silent", found[0].qualified_name, change, detail, now=str(kept)
+        )
 
 
 def _kept(found: list[Definition]) -> str | None:

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Iterator
+from itertools import chain
 
 from ...outline import Class, Function, Signature
+from ...outline.syntax import last_name
 from ..analysis import search
 from ..analysis.binding import Problem, bind
 from ..analysis.comparison import Comparison
-from ..analysis.side import is_upstream
+from ..analysis.side import Side, is_upstream
 from ..analysis.uses import CallUse
 from ..findings import Finding, Severity
-from ._calls import callee_names, is_patched, old_signature
+from ._calls import callee_names, is_patched, namesake_signature, old_signature
 from ._names import closest
 from ._types import is_within
 
@@ -29,11 +32,18 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         return
     was = old_signature(use, comparison)
     is_unsure = use.may_be_another or _is_decorated(use.callee)
-    if was is None and (is_unsure or comparison.ran_before(use)):
+    if was is None and is_unsure:
         return
     before = comparison.before(use)
-    known = before.problems if before else []
+    if was is None and comparison.ran_before(use):
+        # The old vLLM does not say what is called here, so the callee's namesake stands in.
+        was = namesake_signature(use, comparison)
+    known = before.problems if before else bind(use.arguments, was) if was else []
     problems = [p for p in use.problems if p not in known]
+    if len(problems) < len(use.problems):
+        comparison.left_out.append(use)
+    if was is None:
+        problems = [p for p in problems if not _is_a_subclass_field(p, use, comparison.new)]
     surplus = [p for p in problems if p.kind == "surplus"]
     problems = [p for p in problems if p not in surplus[1:]]
     if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison):
@@ -58,9 +68,8 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         name, change = _describe(problem, label, use.signature, was)
         new_name = renamed.get(problem.name)
         hint = f"It seems to be called `{new_name}` now" if new_name else ""
-        yield comparison.finding(
-            use, severity, f"{symbol}.{name}" if name else symbol, change, detail, hint
-        )
+        about = f"{symbol}.{name}" if name else symbol
+        yield comparison.finding(use, severity, about, change, detail, hint, now=problem.kind)
 
 
 def _weigh(use: CallUse, comparison: Comparison) -> tuple[Severity, str]:
@@ -104,6 +113,16 @@ def _describe(
         how = " by position" * (lost[0] in now.names)
         return lost[0], f"`{label}` no longer takes {listed}{how}"
     return "", f"`{label}` takes {len(slots)} positional argument{'s' * (len(slots) != 1)}"
+
+
+def _is_a_subclass_field(problem: Problem, use: CallUse, side: Side) -> bool:
+    """`replace` takes the fields of its object's own class, whatever that is declared as."""
+    assert isinstance(use.node, ast.Call)
+    cls, name = use.callee, problem.name
+    if not (isinstance(cls, Class) and last_name(use.node) in {"replace", "_replace"}):
+        return False
+    modules = chain(side.plugin.containing(name), search.upstream_modules(side, name))
+    return problem.kind == "unknown" and bool(search.subclass_with(side, modules, cls, name))
 
 
 def _is_decorated(callee: Function | Class) -> bool:

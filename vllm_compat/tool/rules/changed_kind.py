@@ -23,7 +23,11 @@ _PLAIN_TYPES = {"bool", "int", "float", "str", "list", "dict", "set", "tuple"}
 
 def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(use, TypeUse):
-        if not use.setting.expects("TypeError") and comparison.before(use) is None:
+        if use.setting.expects("TypeError"):
+            return
+        if comparison.before(use):
+            comparison.left_out.append(use)
+        else:
             yield _now_a_function(
                 use, use.target, comparison, "break", f"{use.purpose} needs a class"
             )
@@ -74,9 +78,16 @@ def _member_of_a_function(
     if use.setting.expects("AttributeError"):
         return
     if not (before and isinstance(before.owner, Class)):
-        is_unproven = not comparison.ran_before(use) and use.access != "write"
         sets_it = f"{function.name}.{use.name} ="
-        if is_unproven and function.name[0].isupper() and sets_it not in function.module.text:
+        if (
+            use.access == "write"
+            or not function.name[0].isupper()
+            or sets_it in function.module.text
+        ):
+            return
+        if comparison.ran_before(use):
+            comparison.left_out.append(use)
+        else:
             yield _now_a_function(use, function, comparison, "break", f"it has no `{use.name}`")
     elif use.access == "write":
         yield _now_a_function(
@@ -144,7 +155,7 @@ def _member(use: MemberUse, cls: Class, old: Side, comparison: Comparison) -> It
         change = (
             f"`{short_name(first)}` was a {was.replace('callable', 'method')}, and is now a {now}"
         )
-        yield comparison.finding(use, severity, first.qualified_name, change)
+        yield comparison.finding(use, severity, first.qualified_name, change, now=now)
 
 
 def _is_plain_data(definition: Definition) -> bool:
@@ -194,7 +205,9 @@ def _of_another_kind(
         detail = f"This is still a {'property' if own.is_property else 'method'}"
         line = own.line if own.module is comparison.module else None
         severity: Severity = "break" if own.is_property else "silent"
-        yield comparison.finding(use, severity, first.qualified_name, change, detail, line=line)
+        yield comparison.finding(
+            use, severity, first.qualified_name, change, detail, line=line, now=kinds[1]
+        )
 
 
 def _writes_a_read_only_property(use: MemberUse) -> bool:
@@ -222,7 +235,9 @@ def _over_a_field(
     if not assigned or (is_cached and not old):
         return
     twin = old.counterpart(cls) if old and comparison.ran_before(use) else None
-    if not (old and isinstance(twin, Class) and _assigned_on_construction(old, twin, name)):
+    if old and isinstance(twin, Class) and _assigned_on_construction(old, twin, name):
+        comparison.left_out.append(use)
+    else:
         change = (
             f"`{short_name(assigned)}` is {'now ' * bool(old)}a field that the constructor sets"
         )

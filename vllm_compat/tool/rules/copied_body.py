@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import hashlib
 from collections.abc import Iterator
 
 from ...outline import Class, Function
@@ -62,6 +63,7 @@ def _compare(
     symbol, label = callee_names(comparison.new, found.new)
     spans = [(f.module.path, f.line, f.last_line) for f in (found.old, found.new)]
     bodies = spans[0], spans[1]
+    digest = hashlib.sha256(" ".join(now).encode()).hexdigest()[:16]
     own = set(found.function.words)
     original = set(filter(str.isidentifier, then))
     omissions = []
@@ -81,12 +83,13 @@ def _compare(
             detail,
             line=line,
             bodies=bodies,
+            now=digest,
         )
     if not (omissions or is_wrapper):
         change = f"The body of `{label}` has changed"
         detail = f"This {'patch' if found.is_patch else 'override'} never calls it"
         yield comparison.finding(
-            use, "review", symbol, change, detail, line=found.line, bodies=bodies
+            use, "review", symbol, change, detail, line=found.line, bodies=bodies, now=digest
         )
 
 

@@ -31,7 +31,8 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
         return
     is_resolved = use.context in _RESOLVERS
     was = old.find(name) if old else None
-    if old and comparison.ran_before(use) and not was:
+    if old and not was and comparison.ran_before(use) and _lacks_the_same(old, new, name):
+        comparison.left_out.append(use)
         return
     # Where nothing shows that it ever was a name, it may be a file's name or a metric's.
     if not (
@@ -51,9 +52,15 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
         severity = "review"
     is_a_member = any(isinstance(found, Named) and found.owner for found in was or ())
     hint = "" if is_a_member else whereabouts(old, new, *name.rsplit(".", 1))
-    change = f"`{home}.{lost}` {comparison.is_gone}"
+    state = "is gone" if old and old.find(f"{home}.{lost}") else "does not exist"
+    change = f"`{home}.{lost}` {state}"
     detail = "A string names it" if f"{home}.{lost}" == name else f"A string names `{name}`"
     yield comparison.finding(use, severity, name, change, detail, hint)
+
+
+def _lacks_the_same(old: Side, new: Side, name: str) -> bool:
+    """It counts as the same where the old source cannot say."""
+    return old.find(name) is None or _first_missing(old, name) == _first_missing(new, name)
 
 
 def _first_missing(side: Side, name: str) -> tuple[str, str]:

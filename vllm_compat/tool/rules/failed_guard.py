@@ -14,7 +14,10 @@ _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 
 
 def check(use: RefusalUse, comparison: Comparison) -> Iterator[Finding]:
-    if use.setting.expects(use.exception) or comparison.before(use):
+    if use.setting.expects(use.exception):
+        return
+    if comparison.before(use):
+        comparison.left_out.append(use)
         return
     if comparison.record.is_dead(use.node):
         return

@@ -17,7 +17,10 @@ USES = (ClassUse,)
 def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls = comparison.old, comparison.new, use.cls
     clash = _clash(new, cls) if cls.node.decorator_list else None
-    if clash is None or (old and comparison.ran_before(use) and _clash(old, cls)):
+    if clash is None:
+        return
+    if old and comparison.ran_before(use) and _clash(old, cls) == clash:
+        comparison.left_out.append(use)
         return
     optional, required = clash
     bases = [base for base in new.classes(cls) if is_upstream(base)]

@@ -29,7 +29,8 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old = comparison.old
     if old and comparison.ran_before(use):
         then = comparison.old_owner(use)
-        if not isinstance(then, Class) or _frozen_holder(old, then, use.name):
+        if isinstance(then, Class) and _frozen_holder(old, then, use.name):
+            comparison.left_out.append(use)
             return
     change = f"`{frozen.name}` is {'now ' * bool(old)}frozen"
     detail = f"`{use.name}` cannot be set"

@@ -10,9 +10,11 @@ from ...outline import Module
 from ..analysis.comparison import Comparison
 from ..analysis.lost_names import words_in
 from ..analysis.mentions import mentions
+from ..analysis.moves import moved_to
+from ..analysis.side import Side
 from ..analysis.uses import CATCH_ALL, ImportUse
 from ..findings import Finding, Severity
-from ._names import moved_to, whereabouts
+from ._names import whereabouts
 
 USES = (ImportUse,)
 
@@ -24,7 +26,9 @@ def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
     if not comparison.new.lacks(use.module, use.name) or use.setting.expects(exception):
         return
     old, new = comparison.old, comparison.new
-    if old and old.lacks(use.module, use.name) and comparison.ran_before(use):
+    # A missing module and a missing name are two faults, since mending one leaves the other.
+    if old and _lacks_the_same(use, old) and comparison.ran_before(use):
+        comparison.left_out.append(use)
         return
     severity: Severity = "break"
     detail = ""
@@ -39,11 +43,18 @@ def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
     if use.name:
         symbol = f"{use.module}.{use.name}"
         hint = whereabouts(old, new, use.module, use.name)
-        change = f"`{symbol}` {comparison.is_gone}"
+        is_new_module = old and old.lacks(use.module, None)
+        change = f"`{symbol}` {'does not exist' if is_new_module else comparison.is_gone}"
     else:
         symbol, hint = use.module, _new_homes(use, comparison)
         change = f"The module `{symbol}` {comparison.is_gone}"
     yield comparison.finding(use, severity, symbol, change, detail, hint)
+
+
+def _lacks_the_same(use: ImportUse, old: Side) -> bool:
+    if use.name and old.lacks(use.module, None):
+        return False
+    return old.lacks(use.module, use.name)
 
 
 def _lost_from_a_star(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:

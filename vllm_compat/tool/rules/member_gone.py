@@ -12,7 +12,7 @@ from ..analysis.comparison import Comparison
 from ..analysis.frames import LazyFrame
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
-from ..analysis.values import Instance, Subclass
+from ..analysis.values import Instance, Subclass, Super
 from ..findings import Finding, Severity
 from ._foreign import may_inherit
 from ._inherited import is_only_a_base
@@ -36,7 +36,15 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(owner, Class) and may_inherit(new, owner, name, surely=True):
         return
     was = _old_definitions(use, comparison)
-    if not was and (use.may_be_another or comparison.ran_before(use)):
+    if not was and use.may_be_another:
+        return
+    if not was and comparison.ran_before(use):
+        if _had_the_owner(use, comparison):
+            comparison.left_out.append(use)
+            return
+        if _may_be_a_stand_in(use, new):
+            return
+    if not was and _only_hands_on(use, new):
         return
     if search.plugin_patches(new, owner, name) and not _keeps_the_original(use, comparison):
         return
@@ -89,6 +97,29 @@ def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]
         return old.global_named(owner, use.name) or []
     before = comparison.before(use)
     return old.upstream_attribute(owner, use.name) or (before.found if before else [])
+
+
+def _had_the_owner(use: MemberUse, comparison: Comparison) -> bool:
+    """False where the owner, or the base that it has from vLLM, is new."""
+    return bool(
+        comparison.namesake(upstream_home(comparison.new, use.owner)) or comparison.before(use)
+    )
+
+
+def _may_be_a_stand_in(use: MemberUse, side: Side) -> bool:
+    """An object that is only declared with a class may be of one of the plugin's that acts so."""
+    if not isinstance(use.receiver, Instance) or use.receiver.is_exact:
+        return False
+    others = search.classes_with(side.plugin.containing(use.name), use.name)
+    return is_upstream(use.owner) and any(others)
+
+
+def _only_hands_on(use: MemberUse, side: Side) -> bool:
+    """`super().hook()` in a `hook` that nothing calls, since it is there for another vLLM."""
+    function = use.setting.function
+    if not (isinstance(use.receiver, Super) and function and function.name == use.name):
+        return False
+    return not (search.plugin_calls(side, use.name) or side.snapshot.has_word(use.name))
 
 
 def _receiver_was(twin: Module | Class, use: MemberUse, old: Side, module: Module) -> bool:

@@ -43,6 +43,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
     known = [m for m in mismatches if was and m in _mismatches(own, was)]
     mismatches = [m for m in mismatches if m not in known]
     if was and known:
+        comparison.left_out.append(use)
         yield from _newly_passed(
             use, comparison, found, own, {n for kind, n in known if kind == "new"}
         )
@@ -75,7 +76,9 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
             f"See the call at {site}" if site else "No call in vLLM was found that this would fail"
         )
         change, detail = f"`{label}` {verb} `{name}`", f"This {what} {fault}. {proof}"
-        yield comparison.finding(use, severity, f"{symbol}.{name}", change, detail, line=found.line)
+        yield comparison.finding(
+            use, severity, f"{symbol}.{name}", change, detail, line=found.line, now=kind
+        )
 
 
 def _newly_passed(
@@ -105,7 +108,9 @@ def _newly_passed(
             f"vLLM now passes `{name}` to `{label}`",
             f"This {what} cannot take it. See the call at {place}",
         )
-        yield comparison.finding(use, severity, f"{symbol}.{name}", change, detail, line=found.line)
+        yield comparison.finding(
+            use, severity, f"{symbol}.{name}", change, detail, line=found.line, now="new"
+        )
 
 
 def _behind_dispatch(found: Replacement, comparison: Comparison) -> Replacement:

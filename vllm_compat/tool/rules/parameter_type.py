@@ -43,7 +43,9 @@ def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Itera
             f"`{then.name}` of `{label}` was `{type_text(then.annotation)}`, "
             f"and is now `{renamed}{type_text(now.annotation)}`"
         )
-        yield comparison.finding(use, "review", f"{symbol}.{then.name}", change, line=line)
+        yield comparison.finding(
+            use, "review", f"{symbol}.{then.name}", change, line=line, now=type_text(now.annotation)
+        )
 
 
 def _narrowed(use: CallUse, was: Signature) -> list[tuple[Parameter, Parameter]]:

@@ -41,7 +41,7 @@ def _not_awaited(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         if before and not is_patched(use, comparison):
             symbol, label = callee_names(comparison.new, now)
             change, detail = f"`{label}` is now async", "It runs only if it is awaited"
-            yield comparison.finding(use, "silent", symbol, change, detail)
+            yield comparison.finding(use, "silent", symbol, change, detail, now="async")
 
 
 def _unpacked(use: UnpackUse, comparison: Comparison) -> Iterator[Finding]:
@@ -49,11 +49,14 @@ def _unpacked(use: UnpackUse, comparison: Comparison) -> Iterator[Finding]:
     if count == use.wanted or function is None or use.setting.expects("ValueError"):
         return
     before = comparison.before(use)
-    if before and len(before.row.items) != use.wanted:
+    if before and len(before.row.items) == count:
+        comparison.left_out.append(use)
         return
     symbol, label = callee_names(comparison.new, function)
     change = f"`{label}` {'now returns' if comparison.old else 'returns'} {count} values"
-    yield comparison.finding(use, "break", symbol, change, f"This unpacks {use.wanted}")
+    yield comparison.finding(
+        use, "break", symbol, change, f"This unpacks {use.wanted}", now=str(count)
+    )
 
 
 def _given(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
@@ -67,4 +70,6 @@ def _given(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findi
         symbol, label = callee_names(comparison.new, found.new)
         change = f"`{label}` returned `{type_text(then)}`, and now returns `{type_text(now)}`"
         detail = f"So must this {'patch' if found.is_patch else 'override'}"
-        yield comparison.finding(use, "review", symbol, change, detail, line=found.line)
+        yield comparison.finding(
+            use, "review", symbol, change, detail, line=found.line, now=type_text(now)
+        )

@@ -25,7 +25,7 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         number, meant, gets = shift
         symbol, label = callee_names(comparison.new, use.callee)
         change = f"Argument {number} of `{label}` was `{meant}`, and is now `{gets}`"
-        yield comparison.finding(use, "silent", f"{symbol}.{meant}", change)
+        yield comparison.finding(use, "silent", f"{symbol}.{meant}", change, now=gets)
 
 
 def _first_shift(use: CallUse, was: Signature) -> tuple[int, str, str] | None:

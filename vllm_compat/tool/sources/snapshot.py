@@ -15,6 +15,11 @@ from ...testing.config import MAX_FILE_BYTES
 from .sketch import Sketch
 
 COMPILED_SUFFIXES = (".so", ".pyd")
+# vLLM's build makes these, so an sdist or a checkout lacks them.
+BUILT = re.compile(
+    r"vllm\.(?:\w*_C\w*|_version|_rust_\w+|cumem_allocator|spinloop|triton_kernels"
+    r"|(?:vllm_flash_attn|third_party|grpc)\.\w.*)"
+)
 
 
 class Snapshot(ABC):
