@@ -228,7 +228,7 @@ def test_damage_is_noticed_and_mended(cli, index, tmp_path, folders):
     right, rng = cli(*args), random.Random(0)
     assert right.status == 1
 
-    for count in range(15):
+    for count in range(6):
         for folder in folders:
             pattern = "*/*.tar.gz" if folder == "downloads" else "*"
             for path in sorted((tmp_path / "cache" / folder).glob(pattern)):

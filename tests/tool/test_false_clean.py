@@ -51,6 +51,14 @@ MOVES = """
     +    def run(self): ...
     -def pair() -> tuple[int, int, int]: ...
     +def pair() -> tuple[int, int, int, int]: ...
+    @dataclass
+    class Page:
+        size: int
+    -    padded: int
+    @dataclass
+    class Padded(Page):
+    +    padded: int
+        kept: int
     class Manager:
         name = ''
     +    @dataclass
@@ -109,8 +117,10 @@ SCENARIOS = {
     """,
     "what may well work": """
         from dataclasses import replace
-        from vllm.kept import Manager
+        from vllm.kept import Manager, Page
         from vllm.new_home import Fresh, Spec
+        def pad(page: Page):
+            replace(page, padded=1)  #> review call-mismatch Only some of its subclasses
         class Duck:
             def quack(self): ...
         class Mine(Fresh):
@@ -238,6 +248,9 @@ LANES = """
     -        return self.num_blocks
     +        return self.num_chunks + self.extra + self.hook()
     +    def hook(self): ...
+    class Replaced:
+    -    def run(self, x): ...
+    +    def run(self, x, y): ...
     == plugin/a.py
     from vllm import a
     from vllm_compat import vllm_has
@@ -253,7 +266,21 @@ LANES = """
         def size(self):  #> review copied-body The body
             return 1
         def hook(self):
-            return super().hook() + a.fresh()
+            return super().hook() + a.fresh(), "plugin.for_new.Thing"
+    == plugin/for_new.py
+    from vllm.a import fresh
+    == plugin/stand_in.py
+    from vllm import a
+    from vllm_compat import vllm_version_is
+    class Own:
+        if vllm_version_is("0.28.0"):
+            def run(self, x, more=0): ...
+        else:
+            def run(self, x, y): ...
+    a.Replaced = Own
+    def f(replaced: a.Replaced):
+        if vllm_version_is("0.28.0"):
+            replaced.run(1, more=2)
 """
 
 

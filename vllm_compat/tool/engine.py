@@ -11,7 +11,7 @@ from ..outline import Module
 from .analysis.comparison import Comparison
 from .analysis.memory import free_memory
 from .analysis.plugin import Plugin
-from .analysis.reachability import is_guarded_off, is_never_called
+from .analysis.reachability import is_guarded_off, is_idle
 from .analysis.side import SharedModules, Side
 from .findings import Finding
 from .results import FileResult
@@ -77,7 +77,7 @@ class Engine:
 
     def _findings(self, module: Module, lines: Collection[int] | None) -> list[Finding]:
         return [
-            finding._replace(is_idle=is_never_called(self._new, use.setting.function))
+            finding._replace(is_idle=is_idle(self._new, module, use.setting.function))
             for use, finding in list(apply_rules(Comparison(self._old, self._new, module, lines)))
             if not is_guarded_off(self._new, module, use.setting.function)
         ]

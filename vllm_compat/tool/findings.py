@@ -37,7 +37,7 @@ class Finding(NamedTuple):
     upstream: str = ""
     # It is a fault on the vLLM that the plugin comes from, and not on the one that it moves to.
     is_backward: bool = False
-    # It is in a method that only the other vLLM calls.
+    # It is in code that only the other vLLM calls.
     is_idle: bool = False
 
     @property

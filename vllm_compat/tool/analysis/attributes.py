@@ -132,7 +132,8 @@ def _report_stand_in(
     side = evaluator.side
     if isinstance(replaced, Class) and is_upstream(replaced):
         for method in own.scope.functions:
-            if found := side.attribute(replaced, method.name):
+            is_defined = method in side.bindings(own, method.name)
+            if is_defined and (found := side.attribute(replaced, method.name)):
                 use = replace(patch, node=method.stub, owner=replaced, receiver=replaced)
                 use.name, use.found, use.written = method.name, found, (method,)
                 evaluator.report(use)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from ...outline import Function, Module
 from . import lazy_imports, search
-from .mentions import Mention, lines_with, mentions
+from .mentions import Mention, function_at, lines_with, mentions
 from .side import Side
 from .walk import Walk
 
@@ -26,7 +26,31 @@ def is_guarded_off(side: Side, module: Module, function: Function | None) -> boo
     return any(is_off(*way) for way in _ways_in(side, module, function))
 
 
-def is_never_called(side: Side, function: Function | None) -> bool:
+def is_idle(side: Side, module: Module, function: Function | None) -> bool:
+    """Whether only the other vLLM gets there: by a hook of its own, or a module that one names."""
+
+    def only_hooks_name_it() -> bool:
+        stem = module.name.rpartition(".")[2]
+        pattern = re.compile(rf"{re.escape(stem)}\b(?<!\w{re.escape(stem)})")
+        users = (
+            function_at(other, line)
+            for other in side.plugin.containing(stem)
+            if other is not module
+            for line in lines_with(other, pattern)
+        )
+        # The first is nearly always an import at the top of a file, which settles it.
+        return _is_never_called(side, next(users, None)) and all(
+            _is_never_called(side, user) for user in users
+        )
+
+    if side.other is None:
+        return False
+    return _is_never_called(side, function) or side.across_files(
+        ("only hooks name", module.name), only_hooks_name_it
+    )
+
+
+def _is_never_called(side: Side, function: Function | None) -> bool:
     """A method that only another vLLM calls: it overrides nothing here, and nothing names it."""
     cls = function.owner if function else None
     if not (function and cls and side.builds_on_vllm(cls) and side.knows_bases(cls)):

@@ -25,6 +25,7 @@ _KEEP_THE_SIGNATURE = {
     *("asynccontextmanager", "cache", "lru_cache", "inference_mode", "no_grad", "compile"),
     *("instrument", "deprecated", "wraps"),
 }
+_ONLY_SUBCLASSES: tuple[Severity, str] = ("review", "Only some of its subclasses have this field")
 
 
 def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
@@ -42,14 +43,15 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     problems = [p for p in use.problems if p not in known]
     if len(problems) < len(use.problems):
         comparison.left_out.append(use)
+    doubtful = [p for p in problems if _is_a_subclass_field(p, use, comparison.new)]
     if was is None:
-        problems = [p for p in problems if not _is_a_subclass_field(p, use, comparison.new)]
+        problems = [p for p in problems if p not in doubtful]
     surplus = [p for p in problems if p.kind == "surplus"]
     problems = [p for p in problems if p not in surplus[1:]]
     if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison):
         return
     symbol, label = callee_names(comparison.new, use.callee)
-    severity, detail = _weigh(use, comparison)
+    weight = _weigh(use, comparison)
     added = set(use.signature.names) - set(was.names if was else ())
     lost = {p.name for p in problems if p.kind == "unknown" and was}
     types = {p.name: p.annotation for s in (was, use.signature) if s for p in s.parameters}
@@ -68,6 +70,7 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         name, change = _describe(problem, label, use.signature, was)
         new_name = renamed.get(problem.name)
         hint = f"It seems to be called `{new_name}` now" if new_name else ""
+        severity, detail = _ONLY_SUBCLASSES if problem in doubtful else weight
         about = f"{symbol}.{name}" if name else symbol
         yield comparison.finding(use, severity, about, change, detail, hint, now=problem.kind)
 
@@ -137,6 +140,9 @@ def _binds_to_an_override(use: CallUse, comparison: Comparison) -> bool:
     if not (isinstance(callee, Function) and cls and is_upstream(cls)):
         return False
     heir = search.subclass_with(new, new.plugin.containing(callee.name), cls, callee.name)
+    if heir is None and search.plugin_patches(new, cls.module, cls.name):
+        # The class that takes its place need not derive from it.
+        heir = next(search.classes_with(new.plugin.containing(callee.name), callee.name), None)
     own = (heir and new.attribute(heir, callee.name)) or []
     return any(
         isinstance(method, Function)
