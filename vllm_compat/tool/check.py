@@ -13,11 +13,13 @@ from .sources.snapshot import Snapshot
 from .suppression import not_suppressed
 
 
-def check(old: Snapshot | None, new: Snapshot, plugin: PluginFiles) -> Outcome:
+def check(
+    old: Snapshot | None, new: Snapshot, plugin: PluginFiles, *, is_backward: bool = False
+) -> Outcome:
     # The trees that we keep hold no garbage, and looking for it would triple the time.
     gc.disable()
     atexit.register(gc.freeze)
-    results = Results(old, new, plugin.files)
+    results = Results(old, new, plugin.files, is_backward=is_backward)
     wanted = [file for file in plugin.files if file.is_checked]
     if stale := [file for file in wanted if file.path not in results.valid]:
         results.add(_check_afresh(old, new, plugin, stale, results))
@@ -73,5 +75,5 @@ def _check_afresh(
     from .engine import Engine
 
     with progress("Checking"):
-        engine = Engine(old, new, own, results.names_left, {})
+        engine = Engine(old, new, own, results.names_left, {}, is_backward=results.is_backward)
         return list(engine.check_all([file.path for file in stale]))

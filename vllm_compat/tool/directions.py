@@ -12,12 +12,10 @@ _OF_IDLE_CODE = {"dead-env", "dead-override", "dead-patch", "dead-probe", "dead-
 
 
 def check_both_ways(old: Snapshot, new: Snapshot, plugin: PluginFiles) -> Outcome:
-    forward, backward = check(old, new, plugin), check(new, old, plugin)
+    forward, backward = check(old, new, plugin), check(new, old, plugin, is_backward=True)
     told = {(finding.path, finding.line, finding.rule) for finding in forward.findings}
 
     def is_news(finding: Finding) -> bool:
-        if finding.is_idle:
-            return False
         if finding.severity == "break":
             return True
         if finding.rule in _OF_IDLE_CODE:

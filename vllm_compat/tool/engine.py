@@ -33,7 +33,11 @@ class Engine:
         plugin: Plugin,
         names_left: dict[str, list[str]],
         shared: SharedModules,
+        *,
+        is_backward: bool = False,
     ) -> None:
+        """Going backward, what is there for the later vLLM alone is no fault."""
+        self._is_backward = is_backward
         self._plugin = plugin
         self._snapshots = old, new
         self._names_left = names_left
@@ -77,9 +81,10 @@ class Engine:
 
     def _findings(self, module: Module, lines: Collection[int] | None) -> list[Finding]:
         return [
-            finding._replace(is_idle=is_idle(self._new, module, use.setting.function))
+            finding
             for use, finding in list(apply_rules(Comparison(self._old, self._new, module, lines)))
             if not is_guarded_off(self._new, module, use.setting.function)
+            and not (self._is_backward and is_idle(self._new, module, use.setting.function))
         ]
 
     def check_batch(self, paths: Sequence[str]) -> Batch:

@@ -37,8 +37,6 @@ class Finding(NamedTuple):
     upstream: str = ""
     # It is a fault on the vLLM that the plugin comes from, and not on the one that it moves to.
     is_backward: bool = False
-    # It is in code that only the other vLLM calls.
-    is_idle: bool = False
 
     @property
     def site(self) -> Site:

@@ -31,13 +31,16 @@ class FileResult(NamedTuple):
 
 
 class Results:
-    def __init__(self, old: Snapshot | None, new: Snapshot, files: Sequence[PluginFile]) -> None:
+    def __init__(
+        self, old: Snapshot | None, new: Snapshot, files: Sequence[PluginFile], *, is_backward: bool
+    ) -> None:
+        self.is_backward = is_backward
         self._new = new
         self._sources = {file.path: file.source for file in files}
         sides = [(side.identity, str(side.build)) for side in (old, new) if side]
         # A file that comes or goes can change what any import means.
         names = [(file.path, file.module) for file in files]
-        key = repr((sides, names, os.getcwd(), sys.version, _own_code()))
+        key = repr((sides, is_backward, names, os.getcwd(), sys.version, _own_code()))
         self._path = cache_dir() / "results" / hashlib.sha256(key.encode()).hexdigest()
         self.valid: dict[str, FileResult] = {}
         self.names_left: dict[str, list[str]] | None = None

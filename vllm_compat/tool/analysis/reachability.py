@@ -43,8 +43,6 @@ def is_idle(side: Side, module: Module, function: Function | None) -> bool:
             _is_never_called(side, user) for user in users
         )
 
-    if side.other is None:
-        return False
     return _is_never_called(side, function) or side.across_files(
         ("only hooks name", module.name), only_hooks_name_it
     )
