@@ -145,6 +145,13 @@ def test_new_request_data_is_made_as_upstream_makes_it(source):
     assert (label, data.req_id, data.block_ids) == ("new", "a", ([3],))
 
 
+def test_an_earlier_change_of_the_new_requests_is_refused(source):
+    source.add(SCHEDULE, "self.prepare(scheduled_new_reqs)", after="assert len(scheduled_new_reqs)")
+
+    with pytest.raises(CompatError, match="may prepare the new requests"):
+        new_request_data()
+
+
 def test_a_later_change_of_new_request_data_is_refused(source):
     source.add(SCHEDULE, "for data in new_reqs_data:\n    data.extra = 1", **AT_THE_END)
 
@@ -164,17 +171,11 @@ def test_a_new_step_on_the_region_runs(source):
     assert opened_region().marked == 1
 
 
-@pytest.mark.parametrize(
-    ("step", "reason"),
-    [
-        ("worker_mmap.bind(kv_caches)", "uses the region for more than building the worker"),
-        ("self.note(kv_caches)\nself.barrier()", "is an unknown step after the region is opened"),
-    ],
-)
-def test_a_new_step_among_the_workers_own_is_refused(source, step, reason):
+@pytest.mark.parametrize("step", ["worker_mmap.bind(kv_caches)", "sizes = measure(kv_caches)"])
+def test_a_new_step_among_the_workers_own_is_refused(source, step):
     source.add(CREATE, step, after="= SharedOffloadRegion(")
 
-    with pytest.raises(CompatError, match=reason):
+    with pytest.raises(CompatError, match="is an unknown step in building the worker"):
         opened_region()
 
 
@@ -210,8 +211,12 @@ def cache_all():
     return coordinator.single_type_managers
 
 
-def test_a_new_step_for_each_manager_runs(source):
-    source.add(CACHE, "manager.last = request.request_id", after="manager.cache_blocks(")
+@pytest.mark.parametrize(
+    "step",
+    ["manager.last = request.request_id", "_ = setattr(manager, 'last', request.request_id)"],
+)
+def test_a_new_step_for_each_manager_runs(source, step):
+    source.add(CACHE, step, after="manager.cache_blocks(")
 
     assert [manager.last for manager in cache_all()] == ["a", "a"]
 

@@ -67,7 +67,9 @@ def watched(scheduler, arrivals, lag):
 
 def compare(build, arrivals, *, base=upstream.Scheduler, lag=0, lacking=()):
     """Assert that both schedulers do the same, and return upstream's outputs and states."""
-    theirs = list(watched(build(base), arrivals, lag))
+    scheduler = build(base)
+    theirs = list(watched(scheduler, arrivals, lag))
+    assert not scheduler.requests, "the traffic never drained"
     ours = watched(build(with_adapted_end(base, *lacking)), arrivals, lag)
     assert first_difference(theirs, ours) is None
     return theirs, [step["private"] for step in theirs]

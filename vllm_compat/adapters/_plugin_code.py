@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import sys
 from collections.abc import Iterator
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType
 from typing import NamedTuple
 
 
@@ -29,10 +29,11 @@ def plugin_code(cls: type, method: str) -> PluginCode:
         if _is_upstreams(function):
             reaches_upstream = reaches_upstream or function.__name__ == method
             continue
+        if function.__globals__.get("__package__") == __package__:
+            continue
         named = set(_names(function.__code__))
         names |= named
-        used = inspect.getclosurevars(function)
-        values = [*used.nonlocals.values(), *used.globals.values(), *(function.__defaults__ or ())]
+        values = [*map(function.__globals__.get, named), *_carried(function)]
         pending += [value for value in values if isinstance(value, FunctionType)]
         pending += [found for name in named for found in _definitions(cls, name)]
     return PluginCode(names, reaches_upstream)
@@ -41,11 +42,21 @@ def plugin_code(cls: type, method: str) -> PluginCode:
 def _definitions(cls: type, name: str) -> Iterator[FunctionType]:
     """The method, and each one that it overrides and may call."""
     for base in cls.__mro__:
-        function = vars(base).get(name)
-        if isinstance(function, FunctionType):
+        if name in vars(base):
+            function = vars(base)[name]
+            if not isinstance(function, FunctionType):
+                return
             yield function
             if name not in _names(inspect.unwrap(function).__code__):
                 return
+
+
+def _carried(function: FunctionType) -> Iterator[object]:
+    """Its default values and its closure, where a patch keeps the method that it replaced."""
+    yield from function.__defaults__ or ()
+    for cell in function.__closure__ or ():
+        if cell != CellType():
+            yield cell.cell_contents
 
 
 def _is_upstreams(function: FunctionType) -> bool:

@@ -39,13 +39,12 @@ _VIEW = Contract(
     Shape("create_next_worker_view", "0.28", [_WORKER_VIEW]),
 )
 
-_CPU_REGION = Borrowed("offload.cpu_region", cut_region, f"{_SPEC}.create_worker")
-_TIERING_REGION = Borrowed(
-    "offload.tiering_region",
+_CPU_REGION = Borrowed(
+    "offload.cpu_region",
     cut_region,
+    f"{_SPEC}.create_worker",
     "vllm.v1.kv_offload.tiering.spec.TieringOffloadingSpec.create_worker",
 )
-# It finds the tiering spec's method too, by the spec's class.
 _open_region = functions_of(_CPU_REGION)
 
 

@@ -18,15 +18,20 @@ def cut_caching(method: Method) -> Cut:
     manager = _manager(method, loop)
     if len(call.args) < 2:
         raise method.unclear(call, "does not pass the number of tokens second")
+    counting = _feeding([*before, *loop.body], needed([method.returning(call.args[1])]))
     replace([call], call.args[1], method.expression("_num_tokens"))
-    loop.body = _without_unused(loop.body, set())
+    rest = [statement for statement in (*before, *loop.body) if statement not in counting]
+    # The caller has counted the tokens, so what served only for that must not run.
+    still_used = _feeding(counting, set().union(*(needed([statement]) for statement in rest)))
+    kept = [*rest, *still_used]
+    loop.body = [statement for statement in loop.body if statement in kept]
     # It stays a loop, so that upstream's `continue` still works.
     if (bound(loop.target) - {manager}) & needed(loop.body):
         loop.iter = method.expression(f"(({_MANAGERS}.index(_manager), _manager),)")
     else:
         loop.target = ast.copy_location(ast.Name(manager, ast.Store()), loop.target)
         loop.iter = method.expression("(_manager,)")
-    body = [*_without_unused(before, needed([loop])), loop]
+    body = [*(statement for statement in before if statement in kept), loop]
     return method.cut([method.parameters[1], "_manager", "_num_tokens"], body)
 
 
@@ -46,7 +51,7 @@ def cut_boundaries(method: Method) -> Cut:
     else:
         raise method.unclear(call, "passes no replay_boundaries")
     result = method.returning(value)
-    return method.cut([request], [*_without_unused(before, needed([result])), result])
+    return method.cut([request], [*_feeding(before, needed([result])), result])
 
 
 def _parts(method: Method) -> tuple[list[ast.stmt], ast.For, ast.Call]:
@@ -75,11 +80,11 @@ def _manager(method: Method, loop: ast.For) -> str:
     raise method.unclear(loop, "is no plain loop over the managers")
 
 
-def _without_unused(block: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
-    """`block` less the assignments that only served to count the tokens."""
-    kept: list[ast.stmt] = []
+def _feeding(block: Sequence[ast.stmt], wanted: set[str]) -> list[ast.stmt]:
+    """The assignments in `block` that the `wanted` variables come from."""
+    found: list[ast.stmt] = []
     for statement in reversed(block):
-        if not only_assigns(statement) or bound(statement) & wanted:
-            kept.append(statement)
+        if only_assigns(statement) and bound(statement) & wanted:
+            found.append(statement)
             wanted = wanted | needed([statement])
-    return kept[::-1]
+    return found[::-1]

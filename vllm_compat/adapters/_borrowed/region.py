@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator, Sequence
 
 from .method import Cut, Method, calls, replace
-from .names import bound, identifiers, is_name, walk
+from .names import identifiers, walk
 
 _DEVICE_INDEX = "torch.accelerator.current_device_index"
 
@@ -27,7 +27,7 @@ def cut_region(method: Method) -> Cut:
     if not regions and any("region" in name.lower() for name in identifiers(*body)):
         raise method.lacks("keyword that hands its region to the worker")
     region = regions.pop() if regions else "None"
-    _refuse_other_steps(method, building, {*caches}, region, passed)
+    _refuse_other_steps(method, [s for s in _steps(building) if not _is_validation(s, caches)])
     for call in calls(opening, _DEVICE_INDEX):
         # One worker has one slot, and then needs no device that torch knows.
         lone = f"0 if self.config.parallel.world_size == 1 else {ast.unparse(call)}"
@@ -44,20 +44,18 @@ def _is_validation(statement: ast.stmt, caches: Sequence[str]) -> bool:
     return False
 
 
-def _refuse_other_steps(
-    method: Method,
-    building: Sequence[ast.stmt],
-    workers: set[str],
-    region: str,
-    passed: list[ast.expr],
-) -> None:
+def _refuse_other_steps(method: Method, building: Sequence[ast.stmt]) -> None:
     """What follows the opening must only build upstream's worker, since we do not run it."""
-    for statement in _steps(building):
-        if not identifiers(statement) & workers:
-            raise method.unclear(statement, "is an unknown step after the region is opened")
-        if any(is_name(node, region) and node not in passed for node in ast.walk(statement)):
-            raise method.unclear(statement, "uses the region for more than building the worker")
-        workers |= bound(statement)
+    for statement in building:
+        match statement:
+            case ast.Return(ast.Name()):
+                pass
+            case ast.Return(ast.Call(ast.Name(cls))) | ast.Assign(
+                [ast.Name()], ast.Call(ast.Name(cls))
+            ) if cls.endswith(("Worker", "Endpoint")):
+                pass
+            case _:
+                raise method.unclear(statement, "is an unknown step in building the worker")
 
 
 def _steps(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:

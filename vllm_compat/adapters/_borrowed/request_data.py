@@ -28,6 +28,9 @@ def cut_request_data(method: Method) -> Cut:
     if len(making) != 1:
         raise method.lacks(f"one statement that calls {_MAKE}")
     index = method.body.index(making[0])
+    for statement in method.body[start:index]:
+        if "scheduled_new_reqs" in identifiers(statement):
+            raise method.unclear(statement, "may prepare the new requests for their data")
     results: set[str] = set()
     body = _for_one_request(method, making, results)
     _refuse_later_changes(method, method.body[index + 1 :], results)

@@ -14,14 +14,14 @@ from vllm.v1.core import kv_cache_utils
 from vllm.v1.outputs import KVConnectorOutput, ModelRunnerOutput
 from vllm.v1.request import Request
 
-from ..._errors import CompatError
 from ..._guards import vllm_has
 from .configs import BLOCK_SIZE
 from .plain import Fields, plain
 
 # For each step, the calls that make the requests which arrive before it.
 Arrivals = Mapping[int, Sequence["functools.partial[Request]"]]
-_MAX_STEPS = 2000
+# Some releases never finish some traffic: they preempt the same requests again and again.
+_MAX_STEPS = 600
 
 if not hasattr(kv_cache_utils, "NONE_HASH"):
     kv_cache_utils.init_none_hash(sha256)
@@ -99,9 +99,6 @@ def run(scheduler: Any, arrivals: Arrivals, *, lag: int = 0) -> Iterator[Fields]
         yield record
         if number > max(arrivals) + 3 and not scheduler.requests:
             return
-    raise CompatError(
-        f"{len(scheduler.requests)} requests are unfinished after {_MAX_STEPS} steps."
-    )
 
 
 def _state(scheduler: Any) -> Fields:
