@@ -95,6 +95,7 @@ LOOKALIKES = [
     "- repo: https://x.invalid/other\n  rev: v<x>",
     "- uses: actions/checkout@v4\n  with:\n    ref: v<x>",
     "vllm:\n  tag: v<x>\n  repository: a/vllm-ascend",
+    "vllm:\n  repository: oci://x.invalid/charts/vllm\n  version: <x>",
     "vllm:\n  image:\n    tag: v<x>",
     "vllm:\n  router:\n    version: <x>",
 ]

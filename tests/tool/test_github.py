@@ -5,9 +5,10 @@ import re
 from urllib.parse import unquote
 
 import pytest
+import yaml
 
 from tests.pinned import project
-from tests.trees import commit, git, vllm_files, write
+from tests.trees import ROOT, commit, git, vllm_files, write
 from tests.workspace import CLONE, COMMANDS, arguments, lay_out
 from vllm_compat.tool.findings import Finding, Outcome
 from vllm_compat.tool.report import comment, github, markdown
@@ -196,3 +197,21 @@ def test_a_cut_closes_what_is_open(fence):
 
     assert f"+line\n{fence}\n\n</details>\n\n**To fit a comment" in text
     assert f"last {20_003 - text.count('+line')} of 20007 lines" in text
+
+
+def test_the_docs_examples(cli, tmp_path, monkeypatch):
+    blocks = dict(re.findall(r"(?s)```(\w+)\n(.*?)```", (ROOT / "docs/ci.md").read_text("utf-8")))
+    git(tmp_path, "init", "--quiet")
+    monkeypatch.chdir(root := lay_out(tmp_path / "python"))
+    for side, member in (("old", "shared_by"), ("new", "size")):
+        write(root / side, {"vllm/cache.py": f"class KVCacheTensor:\n    {member}: int\n"})
+    start = "from vllm.cache import KVCacheTensor\ndef f(tensor: KVCacheTensor):" + "\n" * 210
+    write(root, {"my_plugin/runner.py": start + "    print(tensor.shared_by)\n" * 2})
+
+    annotated, summary = (
+        cli(*step["run"].partition(" >>")[0].split()[1:], "my_plugin")
+        for step in yaml.safe_load(blocks["yaml"])
+    )
+
+    assert annotated.out.startswith(blocks["text"])
+    assert (annotated.status, summary.status, summary.out[:3]) == (1, 1, "## ")

@@ -74,7 +74,10 @@ class Survey:
         return outcome.at(self.pin.name, place.document, place.span[0])
 
     def report_gaps(self, outcome: Outcome, *, lookalikes_will_do: bool = False) -> None:
-        """Each file or entry that should repeat the pin, and does not."""
+        """Each file or entry that should repeat the pin, and does not.
+
+        With `lookalikes_will_do`, one that shows the value in some other way is only listed.
+        """
         for rule, entry, group in self._empty:
             if any(map(self._has_it_all_the_same, group)):
                 continue
@@ -102,7 +105,9 @@ class Survey:
         }
         copies = {(place.document, place.span) for place in self.copies}
         by_line = {
-            self.site(outcome, p)[2:]: p for p in reasons if (p.document, p.span) not in copies
+            (place.document.name, place.document.line_of(place.span[0])): place
+            for place in reasons
+            if (place.document, place.span) not in copies
         }
         for _, place in sorted(by_line.items()):
             message = f"{place.text} {reasons[place]}, so it stays. A pattern would move it."

@@ -177,6 +177,9 @@ def _with_its_neighbours(key: str, text: str, line: Line) -> Slot:
     for neighbour in _NEIGHBOURS[key]:
         if (name := holder.settings.get(neighbour)) is None:
             continue
+        if key == "version":
+            # Beside a repository it may be that of a Helm chart called vllm.
+            return Slot("key", key)
         if key in ("tag", "newTag") and "://" not in name:
             return Slot("image", name, is_locked=is_locked)
         return Slot("key" if neighbour == "name" else "repository", name, is_locked=is_locked)
