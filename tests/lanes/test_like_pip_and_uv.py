@@ -183,6 +183,12 @@ def pip_links_in_a_web_servers_listing(world):
 
 
 @set_up
+def pip_links_in_the_home_folder(world):
+    write(world.folder, {f"home/wheels/{NAME}": CONTENT})
+    world.set(HOME=world.folder / "home", PIP_FIND_LINKS="~/wheels")
+
+
+@set_up
 def uv_index_with_extra_index_url(world):
     world.set(UV_DEFAULT_INDEX=world.empty.url, UV_INDEX=world.empty.url + "/another")
     world.set(UV_EXTRA_INDEX_URL=world.index().url)

@@ -34,6 +34,9 @@ def pip_settings() -> dict[str, Any]:
     """The fields of `IndexSettings` that the user has set for pip."""
     options = _changed_options()
     settings = {name: options[name] for name in _AS_THEY_ARE if name in options}
+    if "find_links" in settings:
+        # pip expands "~" when it uses these, and uv never does.
+        settings["find_links"] = [os.path.expanduser(link) for link in settings["find_links"]]
     bundles = (options.get("cert"), *map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")))
     if bundle := next(filter(None, bundles), None):
         settings["authorities"] = [bundle]

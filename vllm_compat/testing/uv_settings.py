@@ -71,8 +71,10 @@ def _with_login(url: str, name: str | None) -> str:
     if not (name and (user or password) and url.startswith("http")):
         return url
     parts = urlsplit(url)
-    login = f"{quote(user, safe='') or parts.username or ''}:{quote(password, safe='')}"
-    return parts._replace(netloc=f"{login}@{parts.netloc.rpartition('@')[2]}").geturl()
+    user = quote(user, safe="") or parts.username or ""
+    password = quote(password, safe="") or parts.password or ""
+    host = parts.netloc.rpartition("@")[2]
+    return parts._replace(netloc=f"{user}:{password}@{host}").geturl()
 
 
 def _tables(project: Path) -> Iterator[tuple[object, Path, _Table]]:
