@@ -65,7 +65,8 @@ class Index(_Server):
         self.hiccups = []
         # How many more downloads break off in the middle.
         self.cut_short = 0
-        self.file_headers = {}
+        # Whether it calls a .tar.gz compressed in transit, as some servers do.
+        self.labels_gzip = False
         # The last part of a path, and the URL where it has moved.
         self.moved = {}
         self.logins = []
@@ -103,11 +104,12 @@ class _Handler(_Quiet):
         elif status != 200:
             self.send_error(status)
         elif name in index.moved:
-            self._send(b"", {"Location": index.moved[name]}, status=302)
+            self.send_response(302)
+            self.send_header("Location", index.moved[name])
+            self.end_headers()
         elif name in index.files:
-            headers = {"Content-Type": "application/octet-stream", **index.file_headers}
-            self._send(index.files[name], headers, cut_short=index.cut_short > 0)
-            index.cut_short = max(index.cut_short - 1, 0)
+            cut_short, index.cut_short = index.cut_short > 0, max(index.cut_short - 1, 0)
+            self._send(index.files[name], "application/octet-stream", cut_short)
         elif name in index.listed:
             page = {
                 "meta": {"api-version": "1.1"},
@@ -115,21 +117,22 @@ class _Handler(_Quiet):
                 "files": index.listed[name],
                 "versions": [],
             }
-            kind = "application/vnd.pypi.simple.v1+json"
-            self._send(json.dumps(page).encode(), {"Content-Type": kind})
+            self._send(json.dumps(page).encode(), "application/vnd.pypi.simple.v1+json")
         elif name == "links":
             # As a web server lists a folder.
             links = (f'<a href="/files/{file}">{file[:9]}..&gt;</a>' for file in index.files)
-            self._send("".join(links).encode(), {"Content-Type": "text/html"})
+            self._send("".join(links).encode(), "text/html")
         else:
             self.send_error(404)
 
     do_HEAD = do_GET
 
-    def _send(self, body, headers, *, status=200, cut_short=False):
-        self.send_response(status)
-        for header in {**headers, "Content-Length": len(body)}.items():
-            self.send_header(*header)
+    def _send(self, body, kind, cut_short=False):
+        self.send_response(200)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        if body.startswith(b"\x1f\x8b") and self.server.labels_gzip:
+            self.send_header("Content-Encoding", "gzip")
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body[: len(body) // 2] if cut_short else body)

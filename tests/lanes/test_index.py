@@ -128,7 +128,7 @@ def test_a_download_that_breaks_off_is_tried_again(index, fetch):
 
 
 def test_an_sdist_that_the_server_calls_compressed_in_transit(index, fetch):
-    index.file_headers = {"Content-Encoding": "gzip"}
+    index.labels_gzip = True
 
     assert fetch().path.read_bytes() == CONTENT
 

@@ -291,6 +291,13 @@ def test_an_unknown_certificate_is_refused(world, tmp_path, trusted):
         fetch_release("0.28.0", index_settings(tmp_path))
 
 
+def test_the_systems_bundle_counts_wherever_openssl_looks(world, tmp_path, monkeypatch):
+    monkeypatch.setattr("vllm_compat.testing.index_client._SYSTEM_BUNDLES", [world.pem])
+    world.set(PIP_INDEX_URL=world.index(tls=True).url)
+
+    assert fetch_release("0.28.0", index_settings(tmp_path)).path.name == NAME
+
+
 def test_trust_in_a_host_does_not_follow_a_redirect(world, tmp_path):
     storage = world.index(tls=True)
     index = world.index(tls=True, moved={NAME: f"https://{storage.address}/{NAME}"})

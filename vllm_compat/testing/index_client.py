@@ -25,6 +25,11 @@ from .secrets import root_cause
 # Servers hide a private package behind any of these.
 _MAY_WANT_A_LOGIN = (401, 403, 404)
 _WORTH_RETRYING = (408, 429, *range(500, 600))
+# Debian's and Red Hat's. uv reads them, but the OpenSSL of a Python from conda looks elsewhere.
+_SYSTEM_BUNDLES = (
+    Path("/etc/ssl/certs/ca-certificates.crt"),
+    Path("/etc/pki/tls/certs/ca-bundle.crt"),
+)
 
 
 class IndexFailure(CompatError):
@@ -174,7 +179,10 @@ class _Adapter(HTTPAdapter):
     def _trust(self) -> ssl.SSLContext:
         """The system's authorities and the user's. requests adds certifi's."""
         context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        for path in map(Path, self._settings.authorities):
+        for path in {
+            *filter(Path.is_file, _SYSTEM_BUNDLES),
+            *map(Path, self._settings.authorities),
+        }:
             if path.is_dir():
                 # uv takes any certificate there, and OpenSSL only those named by their hash.
                 for file in path.iterdir():
