@@ -7,4 +7,5 @@
   additional_dependencies: [".[cli]"]
   # An edit can break another file, and unchanged files come from the cache.
   pass_filenames: false
-  files: \.(py|toml)$
+  # A moved pin or a deleted file changes the answer too.
+  always_run: true

@@ -160,4 +160,7 @@ def _is_spent(node: ast.stmt) -> bool:
         return type(node.value) is ast.Constant
     if type(node) is ast.If:
         return not node.orelse and last_name(node.test) == "TYPE_CHECKING"
-    return type(node) is ast.ImportFrom or type(node) is ast.Import
+    if type(node) is ast.ImportFrom:
+        # Under another name, the import is the only trace that something is used.
+        return not any(alias.asname for alias in node.names)
+    return type(node) is ast.Import

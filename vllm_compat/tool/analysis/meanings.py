@@ -213,9 +213,14 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
     from .flow import run_helper
 
     given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
-    value = _once(
-        side, function, ("guard", function, given), lambda: run_helper(side, function, given)
-    )
+    # One that calls itself may pass something new each time, and would never end.
+    memo[key] = False
+    try:
+        value = _once(
+            side, function, ("guard", function, given), lambda: run_helper(side, function, given)
+        )
+    finally:
+        memo[key] = True
     if guards.truth(value) is not None or all(type(atom) is Table and atom.names for atom in value):
         return value
     is_plain = all(isinstance(atom, (Const, str)) for atom in value)

@@ -92,4 +92,11 @@ def _uses(module: Module, name: str) -> bool:
 def _was_read(old: Side, variable: Variable) -> bool:
     modules = search.upstream_modules(old, variable.name, variable.module.path)
     found = (mention for module in modules for mention in mentions(module, variable.name))
-    return any(not isinstance(getattr(m.node, "ctx", None), ast.Store) for m in found)
+    return any(_is_a_read(mention.node) for mention in found)
+
+
+def _is_a_read(node: ast.AST) -> bool:
+    """A plain import is none. It may also have been freed, which must not change the answer."""
+    if isinstance(node, (ast.alias, ast.ImportFrom)):
+        return bool(getattr(node, "asname", None))
+    return not isinstance(getattr(node, "ctx", None), ast.Store)
