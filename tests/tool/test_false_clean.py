@@ -121,6 +121,11 @@ SCENARIOS = {
         from vllm.new_home import Fresh, Spec
         def pad(page: Page):
             replace(page, padded=1)  #> review call-mismatch Only some of its subclasses
+        class Template(Fresh):
+            def step(self):
+                self.run(1, 2)
+        class Filled(Template):
+            def run(self, a, b=0): ...
         class Duck:
             def quack(self): ...
         class Mine(Fresh):

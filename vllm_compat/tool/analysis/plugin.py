@@ -11,12 +11,12 @@ from ...outline import Class, Function, Module
 from ...outline.skeleton import FunctionNode
 from ..sources.plugin_files import PluginFile
 from ..sources.sketch import Sketch
-from .questions import INDEXES, Question, Topic
+from .questions import INDEXES, Question, Topic, has_match
 
 _MAX_OUTLINED_BYTES = 1_200_000
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
-# What follows from a file's place alone. `isinstance` asks for the class.
-_NOT_CONTENT = {"name", "path", "is_package", "is_test", "module", "__class__"}
+# What follows from a file's place alone, or notes a read of its own. `isinstance` asks for the class.
+_NOT_CONTENT = {"name", "path", "is_package", "is_test", "module", "may_match", "__class__"}
 
 
 class Reads:
@@ -43,9 +43,18 @@ class PluginModule(Module):
     def __init__(self, name: str, path: str, source: bytes, reads: Reads) -> None:
         super().__init__(name, path, source)
         self._reads = reads
+        self._has_match: dict[str, bool] = {}
         # By the path from the current folder down, and never by what lies above it.
         place = name.replace(".", "/") + ".py" if path.startswith("/") else path
         self.is_test = bool(_TEST.search(place))
+
+    def may_match(self, pattern: str) -> bool:
+        """Where it does not, the answer relies on that alone, and not on the rest of the file."""
+        own = object.__getattribute__(self, "__dict__")
+        own["_reads"].questions.add(("pattern", pattern))
+        if pattern not in own["_has_match"]:
+            own["_has_match"][pattern] = has_match(pattern, own["source"])
+        return bool(own["_has_match"][pattern])
 
     # A type checker would take any misspelt attribute for one that this serves.
     if not TYPE_CHECKING:

@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable, Set
 from typing import Literal
 
+from ...outline.skeleton import SourceError, decode
+
 _GUARD_SIGNS = (
     *(b"vllm_version", b"vllm_has", b"vllm.__version", b"VLLM_VERSION", b"ImportError"),
     b"import __version__",
@@ -23,8 +25,9 @@ _ALIAS = re.compile(rb" as (\w+)")
 _WORD = re.compile(rb"[\w\x80-\xff]+")
 _LAZY = re.compile(rb"lazy(?:[\s\\]+(?:from|import)\b|_modules__)")
 
-# "text" asks whether a file has a word. The others have an index: see `INDEXES`.
-Topic = Literal["text", "bases", "guards", "lazy"]
+# "text" asks whether a file has a word, and "pattern" whether a pattern fits anywhere in it. The
+# others have an index: see `INDEXES`.
+Topic = Literal["text", "pattern", "bases", "guards", "lazy"]
 # A topic, and the word that is asked about. Without a word, all that the index has is asked for.
 Question = tuple[Topic, str | None]
 
@@ -56,6 +59,14 @@ INDEXES: dict[Topic, Callable[[bytes], Set[bytes]]] = {
 }
 
 
+def has_match(pattern: str, source: bytes) -> bool:
+    """True too where it cannot be decoded, so that whoever reads it next reports that."""
+    try:
+        return re.search(pattern, decode(source, "")) is not None
+    except SourceError:
+        return True
+
+
 def answered_otherwise(questions: Set[Question], before: bytes, after: bytes) -> set[Question]:
     """Those to which two versions of a file give different answers."""
     changed = {topic: index(before) ^ index(after) for topic, index in INDEXES.items()}
@@ -63,6 +74,8 @@ def answered_otherwise(questions: Set[Question], before: bytes, after: bytes) ->
     def differs(topic: Topic, word: str | None) -> bool:
         if word is None:
             return bool(changed[topic])
+        if topic == "pattern":
+            return has_match(word, before) != has_match(word, after)
         needle = word.encode()
         if topic == "text":
             return (needle in before) != (needle in after)

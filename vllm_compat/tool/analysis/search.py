@@ -9,8 +9,14 @@ from collections.abc import Iterable, Iterator
 from ...outline import Class, Module
 from ..sources.snapshot import is_a_model, module_name
 from .mentions import Mention, lines_at, mentions
+from .plugin import PluginModule
 from .side import Side
 from .values import Instance, Subclass, Super, Value
+
+_CLASS = re.compile(r"class (\w+) *(?:\[.*\])?\(((?:#.*|[^:#])*)")
+_ALIAS = re.compile(r"\n *(_*[A-Z]\w*)(?:: [^=\n]+)? = ([\w.]+)(?=\s)")
+_IMPORTED_AS = re.compile(r" as (_*[A-Z]\w*)")
+_WORD = re.compile(r"\w+")
 
 
 def upstream_modules(
@@ -46,11 +52,16 @@ def _matching(
     modules: Iterable[Module], word: str, pattern: str, by_name: str
 ) -> Iterator[Mention]:
     """`by_name` ends the name of the builtin that takes the word as a string."""
-    for module in modules:
+    for module in _that_may_match(modules, pattern):
         if pattern not in module.matches:
             module.matches[pattern] = _lines_matching(module, pattern, by_name)
         if lines := module.matches[pattern]:
             yield from mentions(module, word, lines)
+
+
+def _that_may_match(modules: Iterable[Module], pattern: str) -> Iterator[Module]:
+    """This keeps an edit to one of the others from making the answer stale."""
+    return (m for m in modules if not isinstance(m, PluginModule) or m.may_match(pattern))
 
 
 def _lines_matching(module: Module, pattern: str, by_name: str) -> list[int]:
@@ -131,6 +142,37 @@ def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) 
     return next((other for other in others if other.node.bases and cls in side.mro(other)), None)
 
 
+def homes_of_heirs(side: Side, cls: Class) -> set[Module]:
+    """vLLM's modules that may have a class that derives from `cls`. This parses none."""
+    memo, key = side.vllm_memo, ("homes of heirs", cls)
+    if key not in memo:
+        homes, names = set(), [cls.name, *([cls.owner.name] if cls.owner else [])]
+        for name in names:
+            for module in upstream_modules(side, name):
+                for heir, bases in _derivations(side, module):
+                    if name in bases:
+                        homes.add(module)
+                        if heir not in names:
+                            names.append(heir)
+        memo[key] = homes
+    found: set[Module] = memo[key]
+    return found
+
+
+def _derivations(side: Side, module: Module) -> list[tuple[str, list[str]]]:
+    """Each class with the words among its bases, and each alias with what it stands for."""
+    memo, key = side.vllm_memo, ("derivations", module)
+    if key not in memo:
+        text = module.text
+        pairs = [*_CLASS.findall(text), *_ALIAS.findall(text)]
+        for match in _IMPORTED_AS.finditer(text):
+            line = text.rfind("\n", 0, match.start()) + 1
+            pairs.append((match[1], text[line : match.start()]))
+        memo[key] = [(name, _WORD.findall(source)) for name, source in pairs]
+    found: list[tuple[str, list[str]]] = memo[key]
+    return found
+
+
 def plugin_heir_with(side: Side, cls: Class, name: str) -> str | None:
     """The same for one of vLLM's classes, among the plugin's. It gives that class's name."""
 
@@ -145,7 +187,7 @@ def classes_with(modules: Iterable[Module], name: str) -> Iterator[Class]:
     may_define = re.compile(
         rf"{name}(?<!\w{name})(?:(?<=def {name})|(?<=class {name})|\s*(?::|=(?!=)))"
     )
-    for module in modules:
+    for module in _that_may_match(modules, may_define.pattern):
         if b"class " in module.source and may_define.search(module.text):
             classes = list(module.scope.classes)
             for cls in classes:

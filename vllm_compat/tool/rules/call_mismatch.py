@@ -48,7 +48,7 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         problems = [p for p in problems if p not in doubtful]
     surplus = [p for p in problems if p.kind == "surplus"]
     problems = [p for p in problems if p not in surplus[1:]]
-    if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison):
+    if not problems or is_patched(use, comparison) or _binds_to_an_override(use, comparison, was):
         return
     symbol, label = callee_names(comparison.new, use.callee)
     weight = _weigh(use, comparison)
@@ -134,10 +134,13 @@ def _is_decorated(callee: Function | Class) -> bool:
     return not callee.decorators <= _KEEP_THE_SIGNATURE
 
 
-def _binds_to_an_override(use: CallUse, comparison: Comparison) -> bool:
-    """An object that is declared with vLLM's class may be of the plugin's subclass."""
+def _binds_to_an_override(use: CallUse, comparison: Comparison, was: Signature | None) -> bool:
+    """An object that is declared with vLLM's class may be of the plugin's subclass.
+
+    So may the `self` of the plugin's own base, if it counted on that before vLLM had the method.
+    """
     callee, cls, new = use.callee, use.receiver, comparison.new
-    if not (isinstance(callee, Function) and cls and is_upstream(cls)):
+    if not (isinstance(callee, Function) and cls and (is_upstream(cls) or was is None)):
         return False
     heir = search.subclass_with(new, new.plugin.containing(callee.name), cls, callee.name)
     if heir is None and search.plugin_patches(new, cls.module, cls.name):

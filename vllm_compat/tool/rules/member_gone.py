@@ -208,7 +208,9 @@ def _other_supplier(new: Side, cls: Class, name: str, *, had_it: bool, may_be_an
     if may_be_an_heir:
         needle = cls.name.encode()
         related = (
-            m for m in search.upstream_modules(new, name, near) if not had_it or needle in m.source
+            module
+            for module in search.upstream_modules(new, name, near)
+            if (needle in module.source if had_it else module in search.homes_of_heirs(new, cls))
         )
         if heir := search.subclass_with(new, related, cls, name):
             return f"Only subclasses such as `{short_name(heir)}` have it"
