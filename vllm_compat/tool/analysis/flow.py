@@ -8,18 +8,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...outline import Function, Module
+from ...outline import Module
 from ...outline.definitions import Import
 from ...outline.scope import imports, type_checking_blocks
 from ...outline.syntax import TRY_NODES, last_name
 from ...outline.tree import Unknowable
-from . import calls, conventions, guards, handlers, lazy_imports, narrowing, patterns
+from . import calls, conventions, handlers, lazy_imports, narrowing, patterns
 from .annotations import annotated
 from .expressions import Env, Evaluator
-from .meanings import parameter_values, value_of
+from .meanings import value_of
 from .side import Side
 from .uses import ImportUse, Record, RefusalUse, Setting, Timing
-from .values import ANY, UNSURE, Const, Items, Row, Table, Value, constant, union
+from .values import ANY, UNSURE, Const, Items, Table, Value, constant, union
 
 _NEVER_RETURN = {"skip", "exit", "_exit", "fail", "assert_never", "skipTest"}
 
@@ -359,39 +359,6 @@ def _is_an_exit(call: ast.Call) -> bool:
         "skipTest",
         "assert_never",
     }
-
-
-def run_helper(side: Side, function: Function, args: Sequence[Value | None]) -> Value:
-    """What a function returns for these arguments, which are as for `result_of`."""
-    flow = Flow(side, function.module, Setting(function), Record())
-    flow.wants_result = True
-    flow.env = parameter_values(side, function)
-    header, given = function.header.args, [arg for arg in args if arg]
-    names = [arg.arg for arg in (*header.posonlyargs, *header.args)]
-    if None in args:
-        flow.env.update(zip(names[::-1], map(flow.value, header.defaults[::-1]), strict=False))
-        if header.vararg:
-            flow.env[header.vararg.arg] = (Row(tuple(given[len(names) :])),)
-    flow.env.update(
-        (n, arg)
-        for n, arg in zip(names, given, strict=False)
-        if arg is not ANY or n != function.receiver
-    )
-    falls_off_the_end = flow.block(function.node.body)
-    return union([*flow.returned, *([ANY] * falls_off_the_end)])
-
-
-def judge_at_module_level(side: Side, module: Module, node: ast.stmt) -> dict[int, bool | None]:
-    """Whether each block of a statement outside any function runs."""
-    flow = Flow(side, module, Setting(), Record())
-    if isinstance(node, TRY_NODES):
-        return flow.attempt(node)[1]
-    if isinstance(node, ast.Match):
-        return flow.choose(node)[1]
-    if not isinstance(node, ast.If):
-        return {}
-    verdict = guards.truth(flow.value(node.test))
-    return {} if verdict is None else {0: verdict, 1: not verdict}
 
 
 _STATEMENTS: dict[type, Callable[[Flow, Any], bool | None]] = {

@@ -210,7 +210,7 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
         memo[key] = _may_be_a_guard(function)
     if not memo[key]:
         return None
-    from .flow import run_helper
+    from .trial_runs import run_helper
 
     given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
     # One that calls itself may pass something new each time, and would never end.

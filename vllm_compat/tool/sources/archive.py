@@ -67,6 +67,8 @@ class PackedSnapshot(Snapshot):
         header: dict[str, Any] = json.loads(line)
         self._descriptor, self._start = file.fileno(), file.tell()
         self._spans: dict[str, list[int]] = header["files"]
+        # Searches read the same files again and again.
+        self._verified: set[str] = set()
         is_whole = self._start + header["size"] == os.fstat(self._descriptor).st_size
         return header if is_whole else None
 
@@ -96,7 +98,10 @@ class PackedSnapshot(Snapshot):
     def _read_if_whole(self, path: str) -> bytes | None:
         offset, size, checksum = self._spans[path]
         content = os.pread(self._descriptor, size, self._start + offset)
-        return content if zlib.crc32(content) == checksum else None
+        if path not in self._verified and zlib.crc32(content) != checksum:
+            return None
+        self._verified.add(path)
+        return content
 
     def fallback_build(self) -> Build | None:
         return build_named(self._version, self.label)
