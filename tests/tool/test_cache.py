@@ -216,37 +216,54 @@ def damaged(content, rng):
     return content[:place] + bytes([content[place] ^ 1 << rng.randrange(8)]) + content[place + 1 :]
 
 
-@pytest.mark.parametrize(
-    "folders", [["results"], ["packs"], ["packs", "results"], ["packs", "downloads"]], ids=str
-)
-def test_damage_is_noticed_and_mended(cli, index, tmp_path, folders):
-    for version, source in (("0.28.0", "def gone(): ...\n" * 40), ("0.29.0", "GONE = 1\n" * 40)):
-        files = {**vllm_files(version), "vllm/a.py": source}
-        index.publish(f"vllm-{version}.tar.gz", sdist(version, files))
-    args = ("check", "a.py", "--from", "0.28.0", "--to", "0.29.0")
-    write(tmp_path, {"a.py": "from vllm.a import gone, GONE"})
-    right, rng = cli(*args), random.Random(0)
+ARCHIVES = ("--from", "vllm-0.28.0.tar.gz", "--to", "vllm-0.29.0.tar.gz")
+
+
+@pytest.fixture
+def releases(tmp_path):
+    sources = {"0.28.0": "def gone(): ...\n" * 40, "0.29.0": "GONE = 1\n" * 40}
+    archives = {
+        f"vllm-{version}.tar.gz": sdist(version, {**vllm_files(version), "vllm/a.py": source})
+        for version, source in sources.items()
+    }
+    write(tmp_path, {"a.py": "from vllm.a import gone, GONE", **archives})
+    return archives
+
+
+@pytest.mark.usefixtures("releases")
+@pytest.mark.parametrize("folders", [["results"], ["packs"], ["packs", "results"]], ids=str)
+def test_damage_is_noticed_and_mended(cli, tmp_path, folders):
+    right, rng = cli("check", "a.py", *ARCHIVES), random.Random(0)
     assert right.status == 1
 
-    for count in range(6):
+    for count in range(25):
         for folder in folders:
-            pattern = "*/*.tar.gz" if folder == "downloads" else "*"
-            for path in sorted((tmp_path / "cache" / folder).glob(pattern)):
+            for path in sorted((tmp_path / ".cache" / folder).iterdir()):
                 path.write_bytes(damaged(path.read_bytes() or b"?", rng))
         if "results" not in folders:
             # So that vLLM is read again.
             write(tmp_path, {"a.py": f"from vllm.a import gone, GONE  # {count}"})
 
-        assert cli(*args) == right
+        assert cli("check", "a.py", *ARCHIVES) == right
 
 
-def test_one_release_cannot_pass_for_another(cli, index, tmp_path):
-    for version, source in (("0.28.0", "def gone(): ..."), ("0.29.0", "")):
-        files = {**vllm_files(version), "vllm/a.py": source}
-        index.publish(f"vllm-{version}.tar.gz", sdist(version, files))
-    write(tmp_path, {"a.py": "from vllm.a import gone"})
-    args = ("check", "a.py", "--from", "0.28.0", "--to", "0.29.0")
+def test_a_damaged_download_is_fetched_again(cli, index, releases, tmp_path):
+    for name, content in releases.items():
+        index.publish(name, content)
+    args = ("check", "a.py", "--to", "0.29.0")
     right = cli(*args)
-    shutil.copy(*sorted((tmp_path / "cache/packs").iterdir()))
+    shutil.rmtree(tmp_path / "cache/packs")
+    (download,) = (tmp_path / "cache/downloads").glob("*/*.tar.gz")
+    content = bytearray(download.read_bytes())
+    content[len(content) // 2] ^= 1
+    download.write_bytes(content)
 
-    assert cli(*args) == right
+    assert (right.status, cli(*args)) == (1, right)
+
+
+@pytest.mark.usefixtures("releases")
+def test_one_vllm_cannot_pass_for_another(cli, tmp_path):
+    right = cli("check", "a.py", *ARCHIVES)
+    shutil.copy(*sorted((tmp_path / ".cache/packs").iterdir()))
+
+    assert cli("check", "a.py", *ARCHIVES) == right

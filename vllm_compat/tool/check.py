@@ -52,7 +52,8 @@ def _check_afresh(
 
     def compare() -> dict[str, list[str]]:
         known = results.names_left
-        if known is not None or old is None:
+        # That the later vLLM has gained a name does not show that the plugin means it.
+        if known is not None or old is None or results.is_backward:
             return known or {}
         return names_left(old, new)
 

@@ -15,7 +15,7 @@ from .questions import INDEXES, Question, Topic, has_match
 
 _MAX_OUTLINED_BYTES = 1_200_000
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
-# What follows from a file's place alone, or notes a read of its own. `isinstance` asks for the class.
+# These follow from a file's place, or note their own read. `isinstance` asks for the class.
 _NOT_CONTENT = {"name", "path", "is_package", "is_test", "module", "may_match", "__class__"}
 
 
