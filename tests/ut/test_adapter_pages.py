@@ -21,7 +21,7 @@ from vllm_compat.testing.schedulers.models import dense
 
 from . import test_encoder, test_prefix_cache, test_rope_v1
 from .schedulers import hybrid, make_request, run_step
-from .test_offload import offloading_config
+from .test_offload import offloading_config, without_unlink_owner
 from .test_rope import MODELS
 
 
@@ -40,8 +40,8 @@ _BRANCHES = [
 ]
 
 
-def both(before, after):
-    befores = [pytest.param(before, marks=mark, id="before") for mark in _BRANCHES]
+def both(before, after, *until):
+    befores = [pytest.param(before, marks=[mark, *until], id="before") for mark in _BRANCHES]
     return pytest.mark.parametrize("code", [*befores, pytest.param(after, id="after")])
 
 
@@ -65,7 +65,8 @@ def test_readme(code):
     assert offload.num_chunks(spec) == 3
 
 
-@both(*page("offload"))
+@both(*page("offload"), without_unlink_owner)
+@pytest.mark.usefixtures("single_rank")
 def test_offload(code):
     spec = TieringOffloadingSpec(offloading_config())
     names = run(code, SharedOffloadRegion=SharedOffloadRegion, MyWorker=lambda *parts: parts)

@@ -18,6 +18,7 @@ from vllm_compat.adapters import offload
 from vllm_compat.testing.schedulers.configs import make_config
 
 from .schedulers import make_request
+from .test_offload import without_unlink_owner
 
 GUARDS, ADAPT = blocks("docs/guards.md")
 MARKERS, GRAPH = blocks("docs/pytest.md")
@@ -42,6 +43,7 @@ def test_the_guards():
     ]
 
 
+@without_unlink_owner
 def test_adapt():
     make_region = execute(ADAPT, adapt=vllm_compat.adapt)["make_region"]
 

@@ -179,6 +179,16 @@ def test_a_new_step_among_the_workers_own_is_refused(source, step):
         opened_region()
 
 
+@pytest.mark.vllm(
+    has="vllm.v1.kv_offload.tiering.spec.TieringOffloadingSpec._validate_canonical_refs"
+)
+def test_a_new_step_after_a_failure_is_refused(source):
+    source.add(CREATE, "self.tell_peers()", before="raise")
+
+    with pytest.raises(CompatError, match="is an unknown step after a failure"):
+        opened_region()
+
+
 def captured(device):
     manager = make_manager(RocmEncoderGraphs if device == "cuda" else NpuEncoderGraphs, device)
     manager.capture(None)

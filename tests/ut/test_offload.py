@@ -19,11 +19,20 @@ from vllm_compat.adapters import offload
 from vllm_compat.testing.schedulers.configs import attention_group, kv_cache_config, make_config
 
 PAGE = 3000
+# Main requires this after 0.36, so the docs' own calls of the constructor end there.
+without_unlink_owner = pytest.mark.vllm(
+    lacks=f"{SharedOffloadRegion.__module__}.SharedOffloadRegion", param="unlink_owner"
+)
 
 
 class SharingCPUSpec(cpu.CPUOffloadingSpec):
     def _uses_shared_region(self):
         return True
+
+
+class MappedTieringSpec(tiering.TieringOffloadingSpec):
+    # After 0.36, the scheduler maps the region only when a secondary tier needs it.
+    _scheduler_maps_region = True
 
 
 def known_fields(config, **fields):
@@ -46,6 +55,11 @@ def offloading_config(*, rank=0, world_size=1, extra=None, **fields):
         config.parallel, rank=rank, world_size=world_size, local_world_size=world_size
     )
     return known_fields(config, parallel=parallel, worker_kv_bytes_per_block=PAGE, **fields)
+
+
+def manager_of(spec):
+    has_parent = vllm_has(f"{base.__name__}.OffloadingSpec.get_manager", "offloading_parent")
+    return spec.get_manager(None) if has_parent else spec.get_manager()
 
 
 @pytest.fixture
@@ -74,6 +88,12 @@ def events(monkeypatch):
         "_reject_workers_across_nodes": lambda: log.append("one node?"),
         "check_shm_free_space": lambda size, **_: log.append(f"room for {size}?"),
     }
+    monkeypatch.setattr(
+        cpu.CPUOffloadingSpec,
+        "_shared_region_barrier",
+        staticmethod(stand_ins["_all_workers_barrier"]),
+        raising=False,
+    )
     for module in (cpu, tiering):
         for name in stand_ins.keys() & vars(module).keys():
             monkeypatch.setattr(module, name, stand_ins[name])
@@ -123,14 +143,14 @@ def test_the_region_is_the_one_upstream_opens(cls, layout, lazily, events):
 
 @pytest.mark.usefixtures("events")
 def test_what_a_worker_writes_the_tiering_manager_reads():
-    spec = tiering.TieringOffloadingSpec(offloading_config(rank=2, world_size=4))
+    spec = MappedTieringSpec(offloading_config(rank=2, world_size=4))
     with offload.worker_region(spec) as region:
         first, second = offload.next_view(region, 1000), offload.next_view(region, 2000)
-    spec.get_manager()
+    manager = manager_of(spec)
 
     first[5], second[5] = 1, 2
 
-    row = bytes(spec._scheduler_mmap.create_kv_memoryview())[5 * spec.kv_bytes_per_chunk :]
+    row = bytes(manager.primary_tier.get_kv_memoryview())[5 * spec.kv_bytes_per_chunk :]
     assert row[2 * PAGE - 1 : 3 * PAGE + 1] == b"\0" + b"\1" * 1000 + b"\2" * 2000 + b"\0"
 
 
@@ -141,11 +161,12 @@ def test_a_written_count_reaches_upstreams_manager():
     offload.set_num_chunks(spec, 3)
 
     keys = [base.make_offload_key(bytes([n]), 0) for n in range(4)]
-    context, store = base.ReqContext("a"), spec.get_manager().prepare_store
-    has_triggers = vllm_has("vllm.v1.kv_offload.base.OffloadingManager.prepare_store", "trigger")
-    trigger = {"trigger": base.StoreTrigger.ON_COMPUTE} if has_triggers else {}
+    context, store = base.ReqContext("a"), manager_of(spec).prepare_store
+    takes = inspect.signature(store).parameters
+    more = {"trigger": base.StoreTrigger.ON_COMPUTE} if "trigger" in takes else {}
+    more |= {"positions": [0]} if "positions" in takes else {}
     assert offload.num_chunks(spec) == 3
-    stored = [store([key], context, **trigger) for key in keys]
+    stored = [store([key], req_context=context, **more) for key in keys]
     assert [bool(result and result.keys_to_store) for result in stored] == [True, True, True, False]
 
 
@@ -155,8 +176,9 @@ def test_no_capacity_opens_no_region(cls):
         assert region is None
 
 
+@pytest.mark.usefixtures("single_rank")
 def test_a_worker_that_fails_leaves_no_shared_memory():
-    spec = tiering.TieringOffloadingSpec(offloading_config())
+    spec = MappedTieringSpec(offloading_config())
 
     def build_worker():
         with offload.worker_region(spec) as region:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ._borrowed.contract import Borrowed, functions_of
-from ._borrowed.region import cut_region
+from ._borrowed.region import REGION, cut_region
 from ._contract import Contract, Shape, accepts, has
 
 if TYPE_CHECKING:
@@ -18,23 +18,22 @@ if TYPE_CHECKING:
 __all__ = ["next_view", "num_chunks", "set_num_chunks", "worker_region"]
 
 _SPEC = "vllm.v1.kv_offload.cpu.spec.CPUOffloadingSpec"
-_REGION = "vllm.v1.kv_offload.cpu.shared_offload_region.SharedOffloadRegion"
 
 # Each of these two names its shapes after the attribute.
 _COUNT = Contract(
     "offload.count",
     *(
-        Shape(count, since, [has(f"{_SPEC}.{count}"), has(f"{_REGION}.{count}")])
+        Shape(count, since, [has(f"{_SPEC}.{count}"), has(f"{REGION}.{count}")])
         for count, since in (("num_blocks", "0.26"), ("num_chunks", "0.30"))
     ),
 )
-_WORKER_VIEW = accepts(f"{_REGION}.create_next_worker_view", "tensor_page_size")
+_WORKER_VIEW = accepts(f"{REGION}.create_next_worker_view", "tensor_page_size")
 _VIEW = Contract(
     "offload.view",
     Shape(
         "create_next_view",
         "0.26",
-        [accepts(f"{_REGION}.create_next_view", "tensor_page_size"), ~_WORKER_VIEW],
+        [accepts(f"{REGION}.create_next_view", "tensor_page_size"), ~_WORKER_VIEW],
     ),
     Shape("create_next_worker_view", "0.28", [_WORKER_VIEW]),
 )
@@ -71,10 +70,13 @@ def worker_region(spec: CPUOffloadingSpec) -> Iterator[SharedOffloadRegion | Non
     Build the worker inside the block. If that raises, the region is cleaned up; otherwise it
     stays open, and is the worker's to clean up. Every worker must call this: it may wait for them.
     """
-    region = _open_region[type(spec)](spec) if num_chunks(spec) else None
+    if not num_chunks(spec):
+        yield None
+        return
+    region, on_failure = _open_region[type(spec)](spec)
     try:
         yield region
     except BaseException:
         if region is not None:
-            region.cleanup()
+            getattr(region, on_failure)()
         raise

@@ -8,11 +8,15 @@ from collections.abc import Iterator, Sequence
 from .method import Cut, Method, calls, replace
 from .names import identifiers, walk
 
+REGION = "vllm.v1.kv_offload.cpu.shared_offload_region.SharedOffloadRegion"
 _DEVICE_INDEX = "torch.accelerator.current_device_index"
 
 
 def cut_region(method: Method) -> Cut:
-    """A function that does all that comes before the worker is built, and gives the region."""
+    """A function that does all that comes before the worker is built.
+
+    It gives the region, and the name of the region's method to call if the worker fails.
+    """
     caches = method.parameters[1:]
     # They check the caches for upstream's own worker, and the plugin builds another.
     body = [statement for statement in method.body if not _is_validation(statement, caches)]
@@ -32,7 +36,9 @@ def cut_region(method: Method) -> Cut:
         # One worker has one slot, and then needs no device that torch knows.
         lone = f"0 if self.config.parallel.world_size == 1 else {ast.unparse(call)}"
         replace(opening, call, method.expression(lone))
-    return method.cut([], [*opening, *method.write(f"return {region}")])
+    return method.cut(
+        [], [*opening, *method.write(f"return {region}, {_on_failure(method, building)!r}")]
+    )
 
 
 def _is_validation(statement: ast.stmt, caches: Sequence[str]) -> bool:
@@ -58,14 +64,28 @@ def _refuse_other_steps(method: Method, building: Sequence[ast.stmt]) -> None:
                 raise method.unclear(statement, "is an unknown step in building the worker")
 
 
+def _on_failure(method: Method, building: Sequence[ast.stmt]) -> str:
+    """Upstream calls this method on the region, or on an endpoint that hands the call on."""
+    names = []
+    for handler in walk(building):
+        for statement in _steps(handler.body) if isinstance(handler, ast.ExceptHandler) else ():
+            match statement:
+                case ast.Raise(None):
+                    pass
+                case ast.Expr(ast.Call(ast.Attribute(ast.Name(), name), [], [])) if (
+                    not names and method.tree.has(f"{REGION}.{name}")
+                ):
+                    names.append(name)
+                case _:
+                    raise method.unclear(statement, "is an unknown step after a failure")
+    return names[0] if names else "cleanup"
+
+
 def _steps(block: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
-    """The statements of `block`, less the handlers that clean up after a failure."""
+    """The innermost statements of `block`, less those that handle a failure."""
     for statement in block:
         if isinstance(statement, ast.Try):
             yield from _steps([*statement.body, *statement.orelse, *statement.finalbody])
-            for handler in statement.handlers:
-                if not isinstance(handler.body[-1], ast.Raise):
-                    yield from _steps(handler.body)
         elif isinstance(statement, ast.If):
             yield from _steps([*statement.body, *statement.orelse])
         else:
