@@ -51,9 +51,8 @@ def offloading_config(*, rank=0, world_size=1, extra=None, **fields):
     config = build_offloading_config(
         make_config(kv_transfer_config=transfer), kv_cache_config(attention_group(), num_blocks=0)
     )
-    parallel = known_fields(
-        config.parallel, rank=rank, world_size=world_size, local_world_size=world_size
-    )
+    sizes = dict.fromkeys(["world_size", "local_world_size", "tp_size"], world_size)
+    parallel = known_fields(config.parallel, rank=rank, **sizes)
     return known_fields(config, parallel=parallel, worker_kv_bytes_per_block=PAGE, **fields)
 
 
