@@ -47,6 +47,7 @@ def _check_afresh(
     from . import rules, workers
     from .analysis.lost_names import names_left
     from .analysis.plugin import Plugin
+    from .sources.comparable import require_whole
 
     own = Plugin(plugin.files)
 
@@ -55,6 +56,8 @@ def _check_afresh(
         # That the later vLLM has gained a name does not show that the plugin means it.
         if known is not None or old is None or results.is_backward:
             return known or {}
+        # Here, since it reads all of a folder and is needed only once for each pair.
+        require_whole(old, new)
         return names_left(old, new)
 
     def prepare() -> None:

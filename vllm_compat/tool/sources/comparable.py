@@ -20,6 +20,9 @@ def require_two_vllms(old: Snapshot, new: Snapshot) -> None:
             f"There is nothing to compare: {old.label} and {new.label} are the same vLLM. "
             "Name another with --from, or check against this one with --to alone."
         )
+
+
+def require_whole(old: Snapshot, new: Snapshot) -> None:
     if isinstance(old, DirectorySnapshot) and (gap := _gap(old, new)):
         raise CompatError(f"{old.label} is not a whole vLLM: {gap}. Check it out in full.")
 
