@@ -88,6 +88,7 @@ class Comparison:
         nodes = set(origins(use.node, function, self.module))
         if any(
             cannot_import(old, node.id, function, self.module)
+            and not cannot_import(self.new, node.id, function, self.module)
             for node in nodes
             if isinstance(node, ast.Name)
         ):
