@@ -66,7 +66,7 @@ def _refuse_other_steps(method: Method, building: Sequence[ast.stmt]) -> None:
 
 def _on_failure(method: Method, building: Sequence[ast.stmt]) -> str:
     """Upstream calls this method on the region, or on an endpoint that hands the call on."""
-    names = []
+    names: list[str] = []
     for handler in walk(building):
         for statement in _steps(handler.body) if isinstance(handler, ast.ExceptHandler) else ():
             match statement:
