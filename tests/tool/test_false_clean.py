@@ -117,7 +117,7 @@ SCENARIOS = {
     """,
     "what may well work": """
         from dataclasses import replace
-        from vllm.kept import Manager, Page
+        from vllm.kept import Config, Manager, Page
         from vllm.new_home import Fresh, Spec
         def pad(page: Page):
             replace(page, padded=1)  #> review call-mismatch Only some of its subclasses
@@ -131,8 +131,9 @@ SCENARIOS = {
         class Mine(Fresh):
             def later_hook(self):
                 super().later_hook()
-        def f(declared: Fresh, params: Manager.Params, spec: Spec):
-            declared.quack()
+        def f(declared: Fresh, mine: Mine, config: Config, params: Manager.Params, spec: Spec):
+            mine.quack(), declared.quack()
+            config.part.quack(), hasattr(Fresh, 'later_hook')
             spec.set_by_someone_else
             return replace(params, window=params.window)
     """,

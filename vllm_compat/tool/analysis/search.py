@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ...outline import Class, Module
+from ...outline.syntax import last_name
 from ..sources.snapshot import is_a_model, module_name
 from .mentions import Mention, lines_at, mentions
 from .plugin import PluginModule
@@ -91,8 +92,11 @@ def upstream_reads(side: Side, name: str, near: str) -> Iterator[Mention]:
 
 def plugin_calls(side: Side, name: str) -> bool:
     """Whether it uses a method of that name, other than to hand a call of it on."""
-    found = reads(side.plugin.containing(name), name)
-    return any(not (read.function and read.function.name == name) for read in found)
+    for read in reads(side.plugin.containing(name), name):
+        is_a_probe = isinstance(read.parent, ast.Call) and last_name(read.parent) == "hasattr"
+        if not (is_a_probe or (read.function and read.function.name == name)):
+            return True
+    return False
 
 
 def class_of(atom: object) -> Class | None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Definition, Function, Module, Opaque
+from ...outline.syntax import dotted
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.frames import LazyFrame
@@ -39,10 +40,10 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if not was and use.may_be_another:
         return
     if not was and comparison.ran_before(use):
+        if _may_be_a_stand_in(use, comparison):
+            return
         if _had_the_owner(use, comparison):
             comparison.left_out.append(use)
-            return
-        if _may_be_a_stand_in(use, new):
             return
     if not was and _only_hands_on(use, new):
         return
@@ -106,12 +107,13 @@ def _had_the_owner(use: MemberUse, comparison: Comparison) -> bool:
     )
 
 
-def _may_be_a_stand_in(use: MemberUse, side: Side) -> bool:
+def _may_be_a_stand_in(use: MemberUse, comparison: Comparison) -> bool:
     """An object that is only declared with a class may be of one of the plugin's that acts so."""
     if not isinstance(use.receiver, Instance) or use.receiver.is_exact:
         return False
-    others = search.classes_with(side.plugin.containing(use.name), use.name)
-    return is_upstream(use.owner) and any(others)
+    if isinstance(use.node, ast.Attribute) and dotted(use.node.value) == "self":
+        return False
+    return any(search.classes_with(comparison.new.plugin.containing(use.name), use.name))
 
 
 def _only_hands_on(use: MemberUse, side: Side) -> bool:
