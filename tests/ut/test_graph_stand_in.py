@@ -107,13 +107,16 @@ def test_its_cuda_signatures_are_torchs():
         return [(p.name, p.default) for p in listed if p.name not in {"self", "cls"}]
 
     real = torch.cuda.graphs
-    assert parameters(graphs.CUDAGraph.__init__) == parameters(real.CUDAGraph.__new__)
-    for name in ("graph", "graph_pool_handle", "is_current_stream_capturing"):
-        assert parameters(graphs.CUDA_MEMBERS[name]) == parameters(getattr(real, name))
-    for name in ("capture_begin", "capture_end", "replay", "reset", "pool"):
-        assert parameters(getattr(graphs.CUDAGraph, name)) == parameters(
-            getattr(real.CUDAGraph, name)
-        )
+    functions = ("graph", "graph_pool_handle", "is_current_stream_capturing")
+    methods = ("capture_begin", "capture_end", "replay", "reset", "pool")
+    for ours, torchs in (
+        (graphs.CUDAGraph.__init__, real.CUDAGraph.__new__),
+        *((graphs.CUDA_MEMBERS[name], getattr(real, name)) for name in functions),
+        *((getattr(graphs.CUDAGraph, name), getattr(real.CUDAGraph, name)) for name in methods),
+    ):
+        # An older torch lacks some of them.
+        expected = parameters(torchs)
+        assert [parameter for parameter in parameters(ours) if parameter in expected] == expected
 
 
 def test_a_suites_own_torch_npu_keeps_all_but_its_graphs(monkeypatch):
