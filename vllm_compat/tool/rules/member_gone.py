@@ -108,8 +108,8 @@ def _had_the_owner(use: MemberUse, comparison: Comparison) -> bool:
 
 
 def _may_be_a_stand_in(use: MemberUse, comparison: Comparison) -> bool:
-    """An object that is only declared with a class may be of one of the plugin's that acts so."""
-    if not isinstance(use.receiver, Instance) or use.receiver.is_exact:
+    """The plugin may have put an object of its own there, which only acts as that class does."""
+    if not isinstance(use.receiver, Instance):
         return False
     if isinstance(use.node, ast.Attribute) and dotted(use.node.value) == "self":
         return False
