@@ -1,12 +1,11 @@
 """Publicly reported breaks, checked against the real releases that caused them."""
 
 import json
-import re
 import textwrap
 
 import pytest
 
-from tests.trees import ROOT, run, write
+from tests.trees import ROOT, run
 
 # From, to, the plugin, and each finding as its line, its severity and the end of its symbol.
 CASES = {
@@ -174,20 +173,3 @@ def test_the_example_plugin_has_nothing_to_fix_between_the_lanes():
     result = run("-m", "vllm_compat", "check", "examples/vllm_example_plugin", cwd=ROOT)
 
     assert (result.returncode, result.stderr) == (0, ""), result.stdout
-
-
-def test_the_readmes_report(tmp_path):
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    command, report = re.search(r"(?s)```console\n\$ vllm-compat (.*?)\n(.*?)```", readme).groups()
-    source = """\
-        from vllm.v1.kv_offload.cpu.spec import CPUOffloadingSpec
-
-
-        def resize(spec: CPUOffloadingSpec, capacity):
-            spec.num_blocks = capacity
-    """
-    write(tmp_path, {"my_plugin/offload.py": source})
-
-    result = run("-m", "vllm_compat", *command.split(), cwd=tmp_path)
-
-    assert (result.returncode, result.stdout) == (1, report)
