@@ -23,8 +23,8 @@ import nox
 sys.path.insert(0, str(Path(__file__).parent))
 
 from vllm_compat import CompatError
+from vllm_compat._project.index_settings import index_settings
 from vllm_compat.testing import lane_sessions
-from vllm_compat.testing.index_settings import index_settings
 from vllm_compat.testing.installer import Uv
 
 # vLLM, its torch and torch_npu have no build for the newest Python yet.
@@ -56,6 +56,7 @@ def lint(session: nox.Session) -> None:
     install(session, "-e", ".[cli,testing]", "--group", "lint")
     session.run("ruff", "check")
     session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache")
     session.run("mypy")
     session.run("mypy", f"--python-version={NEWEST_PYTHON}")
 

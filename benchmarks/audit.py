@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from vllm_compat.tool.sources.repository import Repository
+from vllm_compat.tool.git.repository import Repository
 
 from .inputs import extract_package
 from .timing import process_seconds

@@ -10,7 +10,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from vllm_compat.tool.sources.scratch import ScratchRepository
+from vllm_compat.tool.git.scratch import ScratchRepository
 
 
 def first_conflicts(repository: ScratchRepository, fork: str, commits: list[str]) -> dict[str, str]:

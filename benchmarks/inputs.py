@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from vllm_compat.testing.git import git_bytes
+from vllm_compat._project.git import git_bytes
 
 
 def extract_package(repo: Path, commit: str, folder: Path) -> None:

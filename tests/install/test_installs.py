@@ -10,7 +10,7 @@ from uv import find_uv_bin
 
 from tests.trees import ROOT, commit, write
 from tests.workspace import COMMANDS, arguments, assert_usual, lay_out
-from vllm_compat.testing.index_settings import index_settings, uv_environment
+from vllm_compat._project.index_settings import index_settings, uv_environment
 
 GUARDS = """
 from vllm_compat import vllm_has, vllm_version_at_least, vllm_version_is

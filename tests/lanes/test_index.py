@@ -13,8 +13,8 @@ from packaging.version import Version
 from tests.index_server import Index, sdist, wheel
 from tests.trees import write
 from vllm_compat import CompatError
-from vllm_compat.testing.index import fetch_release, published_releases
-from vllm_compat.testing.index_settings import IndexSettings
+from vllm_compat._project.index import fetch_release, published_releases
+from vllm_compat._project.index_settings import IndexSettings
 
 SDIST = "vllm-0.28.0.tar.gz"
 FILES = {"vllm/__init__.py": "", "vllm/noise.py": random.Random(0).randbytes(100_000).hex()}

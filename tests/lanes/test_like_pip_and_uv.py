@@ -16,8 +16,8 @@ from uv import find_uv_bin
 from tests.index_server import Index, Tunnel, wheel
 from tests.trees import write
 from vllm_compat import CompatError
-from vllm_compat.testing.index import fetch_release
-from vllm_compat.testing.index_settings import index_settings, uv_environment
+from vllm_compat._project.index import fetch_release
+from vllm_compat._project.index_settings import index_settings, uv_environment
 from vllm_compat.testing.installer import Uv
 
 NAME = "vllm-0.28.0-py3-none-any.whl"
@@ -292,7 +292,7 @@ def test_an_unknown_certificate_is_refused(world, tmp_path, trusted):
 
 
 def test_the_systems_bundle_counts_wherever_openssl_looks(world, tmp_path, monkeypatch):
-    monkeypatch.setattr("vllm_compat.testing.index_client._SYSTEM_BUNDLES", [world.pem])
+    monkeypatch.setattr("vllm_compat._project.index_client._SYSTEM_BUNDLES", [world.pem])
     world.set(PIP_INDEX_URL=world.index(tls=True).url)
 
     assert fetch_release("0.28.0", index_settings(tmp_path)).path.name == NAME

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.trees import ROOT, commit, git, write
 from vllm_compat import CompatError
-from vllm_compat.testing.config import Config, load_config
+from vllm_compat._project.config import Config, load_config
+from vllm_compat._project.lane_pin import Archive, Checkout, Release, Revision, parse_pin
 from vllm_compat.testing.distributions import settle
-from vllm_compat.testing.pins import Archive, Checkout, Release, Revision, parse_pin
 
 SHA = "cdc4824a21eaa986d4d1fee90a7e6465c9f706e6"
 

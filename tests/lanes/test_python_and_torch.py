@@ -10,7 +10,7 @@ from uv import find_uv_bin
 from tests.index_server import sdist, wheel
 from tests.trees import write
 from vllm_compat import CompatError
-from vllm_compat.testing.config import load_config
+from vllm_compat._project.config import load_config
 
 from .test_sessions import project, source
 

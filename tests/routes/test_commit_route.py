@@ -7,9 +7,9 @@ import sys
 import tarfile
 
 from tests.trees import ROOT, commit, git, write
-from vllm_compat.testing.config import load_config
-from vllm_compat.testing.index import fetch_release
-from vllm_compat.testing.index_settings import index_settings
+from vllm_compat._project.config import load_config
+from vllm_compat._project.index import fetch_release
+from vllm_compat._project.index_settings import index_settings
 
 UNUSED = ("docs", "tests", "csrc", "benchmarks", "examples", "vllm.egg-info", "PKG-INFO")
 SUITE = """

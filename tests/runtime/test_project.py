@@ -1,4 +1,4 @@
-"""What must stay in step: the docs and the code, and the layers' imports."""
+"""What must stay in step: the docs, the code and what it requires."""
 
 import ast
 import importlib
@@ -10,10 +10,8 @@ import pytest
 import vllm_compat
 from docs import make_support
 from tests.trees import ROOT
+from vllm_compat._project.config import parse_toml, read_toml
 from vllm_compat.adapters._catalog import ADAPTERS
-from vllm_compat.outline import Module
-from vllm_compat.outline.scope import imports
-from vllm_compat.testing.config import parse_toml, read_toml
 
 PROJECT = read_toml(ROOT / "pyproject.toml")["project"]
 PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *(ROOT / "docs").rglob("*.md")]
@@ -51,24 +49,15 @@ def test_the_noxfile_asks_for_the_testing_extra():
     assert declared["dependencies"] == PROJECT["optional-dependencies"]["testing"]
 
 
-def test_each_layer_imports_only_those_above_it():
-    found = {}
-    for path in (ROOT / "vllm_compat").rglob("*.py"):
-        relative = path.relative_to(ROOT)
-        name = ".".join(relative.with_suffix("").parts).removesuffix(".__init__")
-        module = Module(name, relative.as_posix(), b"")
-        layer = {"testing": "testing", "tool": "tool", "__main__.py": "tool"}.get(relative.parts[1])
+def test_the_runtime_can_be_vendored_and_needs_only_packaging():
+    package, libraries = ROOT / "vllm_compat", set()
+    for path in package.rglob("*.py"):
+        if path.relative_to(package).parts[0] in {"tool", "testing", "_project", "__main__.py"}:
+            continue
         for node in ast.walk(ast.parse(path.read_bytes())):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                for _, imported in imports(node, module):
-                    parts = imported.module.split(".")
-                    is_ours = parts[0] == "vllm_compat"
-                    assert not is_ours or node.level, f"{relative} imports absolutely"
-                    found.setdefault(layer, set()).add(
-                        parts[-1] if parts[1:] == [] else parts[is_ours]
-                    )
+            if isinstance(node, ast.Import):
+                libraries |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                libraries.add(node.module.partition(".")[0])
 
-    outside = {name for name in found[None] - sys.stdlib_module_names if not name.startswith("_")}
-    assert outside == {"packaging", "outline", "adapters", "torch", "vllm"}
-    assert "tool" not in found["testing"]
-    assert not {"vllm", "torch"} & found["tool"]
+    assert libraries - sys.stdlib_module_names == {"packaging", "torch", "vllm"}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
-from vllm_compat.tool.cli import main
+from vllm_compat.tool.main import main
 
 
 class Result(NamedTuple):

@@ -9,7 +9,7 @@ import re
 import textwrap
 
 from tests.trees import vllm_files, write
-from vllm_compat.tool.check import check
+from vllm_compat.tool.engine.check import check
 from vllm_compat.tool.sources.directory import DirectorySnapshot
 from vllm_compat.tool.sources.plugin_files import find_plugin_files
 

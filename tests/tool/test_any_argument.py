@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from tests.workspace import CLONE, lay_out
-from vllm_compat.testing.secrets import redact
+from vllm_compat._project.secrets import redact
 
 PIECES = [
     *("0.28.0", "v", "0", "2", ".", "rc1", ".dev0", ".post1", "+g1234567", "1!", "a" * 40),

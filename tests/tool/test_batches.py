@@ -6,7 +6,7 @@ import pytest
 
 from tests.tool.histories import Histories, contents, text
 from tests.trees import git
-from vllm_compat.tool.sources.scratch import ScratchRepository
+from vllm_compat.tool.git.scratch import ScratchRepository
 
 START = {name: text(name) for name in "abc"}
 

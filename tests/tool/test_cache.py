@@ -8,7 +8,7 @@ import pytest
 
 from tests.index_server import sdist
 from tests.trees import vllm_files, write
-from vllm_compat.tool.engine import Engine
+from vllm_compat.tool.engine.run_rules import Engine
 
 from .scenarios import BOTH, lay_out
 

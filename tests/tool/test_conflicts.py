@@ -9,8 +9,8 @@ import pytest
 from tests.tool.histories import Histories, text
 from tests.trees import git
 from vllm_compat import CompatError
-from vllm_compat.tool.history.catch_up import CatchUp
-from vllm_compat.tool.sources.scratch import ScratchRepository
+from vllm_compat.tool.commands.batches.catch_up import CatchUp
+from vllm_compat.tool.git.scratch import ScratchRepository
 
 FOLDERS = ["", "a/", "b/", "c/", "a/d/", "b/d/", "e/", "f/g/"]
 NAMES = ["one", "two", "three", "four", "five", "six", "seven", "d", "e"]

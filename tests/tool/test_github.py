@@ -10,7 +10,7 @@ import yaml
 from tests.pinned import project
 from tests.trees import ROOT, commit, git, vllm_files, write
 from tests.workspace import CLONE, COMMANDS, arguments, lay_out
-from vllm_compat.tool.findings import Finding, Outcome
+from vllm_compat.tool.base.findings import Finding, Outcome
 from vllm_compat.tool.report import comment, github, markdown
 from vllm_compat.tool.report.report import Findings
 

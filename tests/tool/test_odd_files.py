@@ -159,7 +159,7 @@ def test_a_full_disk(tmp_path, args, place):
     write(tmp_path, {"plugin/a.py": padded, "new/vllm/b.py": padded})
     script = f"""if True:
         import resource, sys
-        from vllm_compat.tool.cli import main
+        from vllm_compat.tool.main import main
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
         sys.exit(main({args!r}))"""
 

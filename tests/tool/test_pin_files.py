@@ -63,7 +63,7 @@ def test_a_failure_at_any_step(move, tmp_path, was, monkeypatch, owner, name, nu
 def test_a_write_that_the_kernel_cuts_short(tmp_path, was):
     script = f"""if True:
         import resource, sys
-        from vllm_compat.tool.cli import main
+        from vllm_compat.tool.main import main
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
         sys.exit(main(["pin", "set", "rocm", {NEW!r}, "--offline"]))"""
 

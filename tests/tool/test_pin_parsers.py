@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from tests.pinned import NAME, NEW, OLD, A, B, contents, project
 from vllm_compat import CompatError
-from vllm_compat.testing.config import Config
-from vllm_compat.tool.cli import main
-from vllm_compat.tool.pins.image_value import ImageValue
-from vllm_compat.tool.pins.lane_value import LaneValue
-from vllm_compat.tool.sources.images import Image, Tag, parse_image, parse_tag
+from vllm_compat._project.config import Config
+from vllm_compat.tool.ancestry.images import Image, Tag, parse_image, parse_tag
+from vllm_compat.tool.commands.pin.image_value import ImageValue
+from vllm_compat.tool.commands.pin.lane_value import LaneValue
+from vllm_compat.tool.main import main
 
 DIGEST = "sha256:" + "0" * 64
 PIECES = [*"/:@.-_#=\"'[]{}$ \t\r\n\0é\\*~<", NAME, OLD, A, DIGEST, "nightly", "v0.28.0", "0.28.0"]

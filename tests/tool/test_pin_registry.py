@@ -13,9 +13,9 @@ from tests.pinned import OLD, A, contents, project
 from tests.registry_server import REPOSITORY, Server, basic, log_in, loopback_only, registry
 from tests.trees import write
 from vllm_compat import CompatError
-from vllm_compat.tool.sources import transport
-from vllm_compat.tool.sources.images import parse_image
-from vllm_compat.tool.sources.registry import Registry
+from vllm_compat.tool.ancestry.images import parse_image
+from vllm_compat.tool.commands.pin import transport
+from vllm_compat.tool.commands.pin.registry import Registry
 
 __all__ = ["loopback_only", "registry"]
 TAGS = [f"v0.{minor}.0" for minor in range(10, 30)]

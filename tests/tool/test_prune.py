@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from tests.index_server import sdist
 from tests.trees import ROOT, vllm_files, write
 from vllm_compat._build import Build
-from vllm_compat.testing.config import Config
-from vllm_compat.tool.edits.prune import prune_all
-from vllm_compat.tool.edits.verdicts import Verdicts
+from vllm_compat._project.config import Config
+from vllm_compat.tool.commands.prune.pruner import prune_all
+from vllm_compat.tool.commands.prune.verdicts import Verdicts
 from vllm_compat.tool.sources.plugin_files import PluginFile, PluginFiles
 
 GUARDS = {

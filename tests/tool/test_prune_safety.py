@@ -9,7 +9,7 @@ import pytest
 
 from tests.index_server import sdist
 from tests.trees import ROOT, commit, run, vllm_files, write
-from vllm_compat.tool.edits.text import Text
+from vllm_compat.tool.commands.prune.text import Text
 
 OLD = 'vllm_version_is("0.27.0")'
 OURS = "from vllm_compat import vllm_version_is\n"

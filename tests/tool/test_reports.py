@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.trees import write
-from vllm_compat.tool.baseline import not_in_baseline, write_baseline
-from vllm_compat.tool.findings import Finding, Outcome
+from vllm_compat.tool.base.findings import Finding, Outcome
+from vllm_compat.tool.engine.baseline import not_in_baseline, write_baseline
 from vllm_compat.tool.report import markdown
 from vllm_compat.tool.report.report import Findings
 

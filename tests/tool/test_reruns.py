@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from tests.trees import write
-from vllm_compat.tool import workers
 from vllm_compat.tool.analysis import memory, plugin, side
+from vllm_compat.tool.base import workers
 
 from .scenarios import BOTH, lay_out
 

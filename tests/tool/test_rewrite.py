@@ -8,7 +8,7 @@ import pytest
 
 from tests.trees import run, write
 from vllm_compat import CompatError
-from vllm_compat.tool.edits.files import Edit, rewrite_all
+from vllm_compat.tool.base.files import Edit, rewrite_all
 
 OLD, NEW = b"the old content", b"the new"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
@@ -107,7 +107,7 @@ def test_a_file_that_cannot_come_back_is_named_with_its_copy(edits, monkeypatch)
 def test_a_run_that_dies_leaves_the_old_content(tmp_path):
     script = f"""if True:
         import os, pathlib
-        from vllm_compat.tool.edits.files import Edit, rewrite_all
+        from vllm_compat.tool.base.files import Edit, rewrite_all
         calls = iter(range(1, 9))
         os.fsync = lambda _: os._exit(9) if next(calls) == 3 else None
         rewrite_all([Edit(pathlib.Path("b"), {OLD!r}, {NEW!r})])"""

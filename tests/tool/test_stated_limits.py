@@ -12,7 +12,7 @@ from tests.tool.histories import Histories, text
 from tests.tool.merges import make_merge
 from tests.trees import commit, git, write
 from tests.workspace import CLONE, arguments, lay_out
-from vllm_compat.tool.sources import registry as client
+from vllm_compat.tool.commands.pin import registry as client
 
 __all__ = ["loopback_only", "registry"]
 

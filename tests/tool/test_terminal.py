@@ -20,8 +20,8 @@ from tests.workspace import COMMANDS, NEW, arguments, lay_out
 PATIENCE_SECONDS = 60
 MAIN = """
 import os, signal, sys, threading
-from vllm_compat.tool import cli, workers
-from vllm_compat.tool.report import progress
+from vllm_compat.tool.main import main
+from vllm_compat.tool.base import progress, workers
 
 def hold(*args, **options):
     os.write(2, b"held %d;" % os.getpid())
@@ -31,10 +31,10 @@ progress._QUIET_SECONDS = progress._REDRAW_SECONDS = 0.02
 os.register_at_fork(before=lambda: threading.active_count() == 1 or os.write(2, b"Traceback"))
 signal.signal(signal.SIGINT, signal.default_int_handler)
 {}
-sys.exit(cli.main())
+sys.exit(main())
 """
 IN_WORKERS = """
-from vllm_compat.tool.engine import Engine
+from vllm_compat.tool.engine.run_rules import Engine
 workers._BYTES_WORTH_A_WORKER, workers._cores, Engine.check = 1, lambda: 2, hold
 """
 
@@ -95,7 +95,7 @@ def start(tmp_path, cli):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_slow_start_shows_and_can_be_stopped(start, command):
-    setup = "import vllm_compat.testing.config as config; config.load_config = hold"
+    setup = "import vllm_compat._project.config as config; config.load_config = hold"
     terminal = start(setup, *arguments(command))
 
     terminal.wait_for(f" s  Running {command}")

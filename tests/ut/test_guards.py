@@ -44,7 +44,7 @@ def test_guards_shapes_and_info_import_neither_vllm_nor_torch():
     report = python("""
         import sys
         from vllm_compat import *
-        from vllm_compat.tool.cli import main
+        from vllm_compat.tool.main import main
 
         assert not vllm_version_is("0.2.0")
         assert vllm_has("vllm.LLM.generate", param="sampling_params")

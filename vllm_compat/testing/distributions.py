@@ -14,11 +14,11 @@ from pathlib import Path
 from packaging.requirements import Requirement
 
 from .._errors import CompatError
-from .config import parse_toml, read_text
-from .git import git
-from .index import fetch_release
-from .index_settings import IndexSettings
-from .pins import Archive, Checkout, Pin, Release, Revision
+from .._project.config import parse_toml, read_text
+from .._project.git import git
+from .._project.index import fetch_release
+from .._project.index_settings import IndexSettings
+from .._project.lane_pin import Archive, Checkout, Pin, Release, Revision
 
 _COMMON = "requirements/common.txt"
 _METADATA_FILES = (_COMMON, "pyproject.toml")

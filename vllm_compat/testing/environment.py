@@ -17,14 +17,14 @@ from packaging.version import Version
 
 from .._errors import CompatError
 from .._installed import read_build
+from .._project.config import Config, read_toml
+from .._project.index_settings import index_settings
+from .._project.lane_pin import Checkout, Pin, Release
 from .._releases import FALLBACK_TORCH
-from .config import Config, read_toml
 from .distributions import Installable, identity, obtain, settle
-from .index_settings import index_settings
 from .installer import Uv, Variables
 from .interpreters import choose_python
 from .own_copy import own_requirement
-from .pins import Checkout, Pin, Release
 from .stamp import Stamp
 
 _BUILD_FOR_NO_DEVICE = {

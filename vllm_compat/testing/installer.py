@@ -15,10 +15,10 @@ import nox
 from uv import find_uv_bin
 
 from .._errors import CompatError
-from .index_client import IndexClient, IndexFailure
-from .index_pages import local_path, offers_of
-from .index_settings import IndexSettings, uv_environment
-from .secrets import only_servers
+from .._project.index_client import IndexClient, IndexFailure
+from .._project.index_pages import local_path, offers_of
+from .._project.index_settings import IndexSettings, uv_environment
+from .._project.secrets import only_servers
 
 Variables = Mapping[str, str | None]
 

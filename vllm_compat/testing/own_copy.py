@@ -6,7 +6,7 @@ import zipfile
 from importlib.metadata import distribution
 from pathlib import Path
 
-from .config import read_toml
+from .._project.config import read_toml
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 

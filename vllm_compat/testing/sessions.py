@@ -12,10 +12,10 @@ from pathlib import Path
 import nox
 
 from .._errors import CompatError
+from .._project.config import Config, did_you_mean, load_config, override_variable
+from .._project.lane_pin import parse_pin
 from .._releases import SUPPORTED
-from .config import Config, did_you_mean, load_config, override_variable
 from .environment import Environment
-from .pins import parse_pin
 from .settings import ANY_DEVICE, CPU_ONLY
 
 _ASCEND_DRIVER = Path("/dev/davinci_manager")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from tests.tool.contains.change import AFTER, BEFORE, OTHER, TITLE
 from tests.tool.histories import contents, text
 from tests.trees import git, vllm_files, write
-from vllm_compat.tool.history.pull_requests import pull_request_number
-from vllm_compat.tool.history.subjects import parse_subject
+from vllm_compat.tool.ancestry.pull_requests import pull_request_number
+from vllm_compat.tool.ancestry.subjects import parse_subject
 
 
 def test_every_ref_must_have_it(cli, clone, ask):

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from ...outline import Class, Function, Module
-from ..findings import Finding, Severity, Span
+from ..base.findings import Finding, Severity, Span
 from .earlier_failures import cannot_import, origins
 from .moves import moved_from
 from .side import Side

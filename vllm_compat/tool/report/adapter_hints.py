@@ -9,7 +9,7 @@ from pathlib import Path
 from ...outline import Module
 from ...outline.scope import imports
 from ...outline.syntax import dotted, statements
-from ..findings import Finding
+from ..base.findings import Finding
 
 # Which adapter covers a symbol.
 _ADAPTERS = {

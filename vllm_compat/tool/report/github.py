@@ -8,8 +8,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from ..findings import Finding
-from .escapes import printable
+from ..base.escapes import printable
+from ..base.findings import Finding
 from .report import Findings, Report, counted
 from .text import cause
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from ..findings import Finding
+from ..base.findings import Finding
 from .report import Findings, Report
 
 

@@ -6,9 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from ..findings import Finding
+from ..base.escapes import printable
+from ..base.findings import Finding
 from .comment import LIMIT, WHERE_TO_GET_IT, size
-from .escapes import printable
 from .report import Change, Findings, Report, counted
 
 # The sites of a break that come before anything that is only to review.

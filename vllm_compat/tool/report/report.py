@@ -10,12 +10,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...outline.skeleton import decode
-from ..findings import SEVERITIES, Finding, Outcome, Severity, Site, Span
+from ..base.findings import SEVERITIES, Finding, Outcome, Severity, Site, Span
 from ..sources.snapshot import Snapshot
 from .adapter_hints import adapter_for
 
 if TYPE_CHECKING:
-    from ..history.commits import Commit
+    from ..git.commit import Commit
 
 
 class Change(NamedTuple):

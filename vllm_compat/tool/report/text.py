@@ -8,12 +8,12 @@ import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..findings import Finding
-from .escapes import printable
+from ..base.escapes import printable
+from ..base.findings import Finding
 from .report import Change, Findings, Report
 
 if TYPE_CHECKING:
-    from ..history.commits import Commit
+    from ..git.commit import Commit
 
 _COLOURS = {"break": "31", "silent": "33", "review": "36"}
 _INDENT = " " * 8

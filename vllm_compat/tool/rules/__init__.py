@@ -1,8 +1,7 @@
 """One module for each kind of finding. Its name, with hyphens, is the rule's name.
 
 A rule has `USES`, the kinds of use that it looks at, and `check(use, comparison)`, which yields
-findings. One that looks at members also has `ACCESSES`. Modules that start with an underscore
-are shared by several rules.
+findings. One that looks at members also has `ACCESSES`.
 """
 
 from __future__ import annotations
@@ -17,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..analysis.comparison import Comparison
     from ..analysis.uses import Use
-    from ..findings import Finding
+    from ..base.findings import Finding
 
     _Check = Callable[[Any, Comparison], Iterable[Finding]]
 
@@ -25,7 +24,7 @@ if TYPE_CHECKING:
 @functools.cache
 def rule_names() -> tuple[str, ...]:
     modules = (module.name for module in pkgutil.iter_modules(__path__))
-    return tuple(name.replace("_", "-") for name in modules if not name.startswith("_"))
+    return tuple(name.replace("_", "-") for name in modules)
 
 
 def load(rules: Iterable[str]) -> dict[str, ModuleType]:

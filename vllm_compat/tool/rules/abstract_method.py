@@ -10,9 +10,9 @@ from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import ClassUse
-from ..findings import Finding, Severity
-from ._inherited import is_only_a_base
-from ._names import short_name
+from ..base.findings import Finding, Severity
+from ..evidence.inherited import is_only_a_base
+from ..evidence.names import short_name
 
 USES = (ClassUse,)
 

@@ -11,9 +11,9 @@ from ...outline.syntax import assignments, last_name
 from ..analysis.comparison import Comparison
 from ..analysis.side import is_upstream
 from ..analysis.uses import MemberUse
-from ..findings import Finding
-from ._names import short_name
-from ._types import type_text
+from ..base.findings import Finding
+from ..evidence.names import short_name
+from ..evidence.types import type_text
 
 USES = (MemberUse,)
 ACCESSES = {"read", "write"}

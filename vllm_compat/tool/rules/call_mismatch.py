@@ -13,10 +13,10 @@ from ..analysis.binding import Problem, bind
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import CallUse
-from ..findings import Finding, Severity
-from ._calls import callee_names, is_patched, namesake_signature, old_signature
-from ._names import closest
-from ._types import is_within
+from ..base.findings import Finding, Severity
+from ..evidence.calls import callee_names, is_patched, namesake_signature, old_signature
+from ..evidence.names import closest
+from ..evidence.types import is_within
 
 USES = (CallUse,)
 # A decorator that is not listed here may change what a function takes.

@@ -13,8 +13,8 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse, TypeUse
 from ..analysis.values import Instance, Super
-from ..findings import Finding, Severity
-from ._names import short_name
+from ..base.findings import Finding, Severity
+from ..evidence.names import short_name
 
 USES = (TypeUse, MemberUse, MethodUse)
 ACCESSES = {"read", "call", "write", "mock"}

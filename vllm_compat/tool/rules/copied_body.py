@@ -12,11 +12,11 @@ from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
-from ..findings import Finding
-from ._calls import callee_names
-from ._names import closest
-from ._omitted_keywords import omitted_blindly, omitted_keywords
-from ._replacements import Replacement, delegates, replacement
+from ..base.findings import Finding
+from ..evidence.calls import callee_names
+from ..evidence.names import closest
+from ..evidence.omitted_keywords import omitted_blindly, omitted_keywords
+from ..evidence.replacements import Replacement, delegates, replacement
 
 USES = (MethodUse, MemberUse)
 ACCESSES = {"write"}

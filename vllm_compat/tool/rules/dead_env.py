@@ -11,8 +11,8 @@ from ..analysis.comparison import Comparison
 from ..analysis.mentions import Mention, mentions
 from ..analysis.side import Side
 from ..analysis.uses import StringUse
-from ..findings import Finding
-from ._names import renamed_member
+from ..base.findings import Finding
+from ..evidence.names import renamed_member
 
 USES = (StringUse,)
 _VARIABLE = re.compile(r"VLLM_[A-Z0-9_]*[A-Z0-9]")

@@ -13,10 +13,10 @@ from ..analysis.comparison import Comparison
 from ..analysis.mentions import Mention, lines_with, mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MethodUse
-from ..findings import Finding, Severity
-from ._foreign import may_inherit
-from ._inherited import callers, can_run
-from ._names import closest, member_names, renamed_member, upstream_home
+from ..base.findings import Finding, Severity
+from ..evidence.foreign import may_inherit
+from ..evidence.inherited import callers, can_run
+from ..evidence.names import closest, member_names, renamed_member, upstream_home
 
 USES = (MethodUse,)
 

@@ -12,10 +12,10 @@ from ..analysis.comparison import Comparison
 from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
-from ..findings import Finding, Severity
-from ._foreign import may_inherit
-from ._names import member_names, renamed_member, whereabouts
-from ._replacements import upstream_named
+from ..base.findings import Finding, Severity
+from ..evidence.foreign import may_inherit
+from ..evidence.names import member_names, renamed_member, whereabouts
+from ..evidence.replacements import upstream_named
 
 USES = (MemberUse,)
 ACCESSES = {"write"}

@@ -11,10 +11,10 @@ from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.side import is_upstream
 from ..analysis.uses import ImportUse, MemberUse
-from ..findings import Finding, Severity
-from ._foreign import may_inherit
-from ._names import member_names, renamed_member, upstream_home
-from ._replacements import upstream_named
+from ..base.findings import Finding, Severity
+from ..evidence.foreign import may_inherit
+from ..evidence.names import member_names, renamed_member, upstream_home
+from ..evidence.replacements import upstream_named
 
 USES = (MemberUse,)
 ACCESSES = {"probe"}

@@ -17,8 +17,8 @@ from ..analysis.mentions import Mention
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import ClassUse, MemberUse
 from ..analysis.values import Instance
-from ..findings import Finding, Severity
-from ._names import member_names, renamed_member, short_name, upstream_home
+from ..base.findings import Finding, Severity
+from ..evidence.names import member_names, renamed_member, short_name, upstream_home
 
 USES = (MemberUse, ClassUse)
 ACCESSES = {"write"}

@@ -11,8 +11,8 @@ from ..analysis.comparison import Comparison
 from ..analysis.search import plugin_patches
 from ..analysis.side import Side
 from ..analysis.uses import StringUse
-from ..findings import Finding, Severity
-from ._names import whereabouts
+from ..base.findings import Finding, Severity
+from ..evidence.names import whereabouts
 
 USES = (StringUse,)
 _DOTTED = re.compile(r"vllm(?:\.[A-Za-z_]\w*)+(?::[A-Za-z_][\w.]*\w)?")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..analysis.comparison import Comparison
 from ..analysis.uses import MemberUse, RefusalUse
-from ..findings import Finding
+from ..base.findings import Finding
 
 USES = (RefusalUse,)
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}

@@ -9,7 +9,7 @@ from ...outline.constructor import dataclass_decorator
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import ClassUse
-from ..findings import Finding
+from ..base.findings import Finding
 
 USES = (ClassUse,)
 

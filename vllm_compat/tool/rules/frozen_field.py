@@ -11,7 +11,7 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..analysis.values import Instance
-from ..findings import Finding
+from ..base.findings import Finding
 
 USES = (MemberUse,)
 ACCESSES = {"write"}

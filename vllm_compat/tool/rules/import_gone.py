@@ -13,8 +13,8 @@ from ..analysis.mentions import mentions
 from ..analysis.moves import moved_to
 from ..analysis.side import Side
 from ..analysis.uses import CATCH_ALL, ImportUse
-from ..findings import Finding, Severity
-from ._names import whereabouts
+from ..base.findings import Finding, Severity
+from ..evidence.names import whereabouts
 
 USES = (ImportUse,)
 

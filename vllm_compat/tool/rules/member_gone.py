@@ -14,13 +14,13 @@ from ..analysis.frames import LazyFrame
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..analysis.values import Instance, Subclass, Super
-from ..findings import Finding, Severity
-from ._foreign import may_inherit
-from ._inherited import is_only_a_base
-from ._names import member_names, renamed_member, short_name, upstream_home, whereabouts
-from ._replacements import upstream_named
-from ._set_indirectly import is_set_by_a_helper, may_have_a_computed_name
-from ._supplied import always_sets, is_only_declared, is_only_set_sometimes
+from ..base.findings import Finding, Severity
+from ..evidence.foreign import may_inherit
+from ..evidence.inherited import is_only_a_base
+from ..evidence.names import member_names, renamed_member, short_name, upstream_home, whereabouts
+from ..evidence.replacements import upstream_named
+from ..evidence.set_indirectly import is_set_by_a_helper, may_have_a_computed_name
+from ..evidence.supplied import always_sets, is_only_declared, is_only_set_sometimes
 
 USES = (MemberUse,)
 ACCESSES = {"read", "call", "mock"}

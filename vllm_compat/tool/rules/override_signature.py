@@ -10,10 +10,10 @@ from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
-from ..findings import Finding
-from ._calls import callee_names
-from ._proofs import find_proofs
-from ._replacements import Replacement, replacement, surroundings
+from ..base.findings import Finding
+from ..evidence.calls import callee_names
+from ..evidence.proofs import find_proofs
+from ..evidence.replacements import Replacement, replacement, surroundings
 
 USES = (MethodUse, MemberUse)
 ACCESSES = {"write", "mock"}

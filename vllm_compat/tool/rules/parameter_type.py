@@ -8,10 +8,10 @@ from ...outline import Signature
 from ...outline.signature import Parameter
 from ..analysis.comparison import Comparison
 from ..analysis.uses import CallUse, MemberUse, MethodUse
-from ..findings import Finding
-from ._calls import callee_names, may_have_changed, old_signature
-from ._replacements import replacement
-from ._types import is_within, type_text
+from ..base.findings import Finding
+from ..evidence.calls import callee_names, may_have_changed, old_signature
+from ..evidence.replacements import replacement
+from ..evidence.types import is_within, type_text
 
 USES = (CallUse, MethodUse, MemberUse)
 ACCESSES = {"write"}

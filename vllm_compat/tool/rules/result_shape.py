@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from ...outline import Function
 from ..analysis.comparison import Comparison
 from ..analysis.uses import CallUse, MemberUse, MethodUse, UnpackUse
-from ..findings import Finding
-from ._calls import callee_names, is_patched
-from ._replacements import replacement
-from ._types import is_within, type_text
+from ..base.findings import Finding
+from ..evidence.calls import callee_names, is_patched
+from ..evidence.replacements import replacement
+from ..evidence.types import is_within, type_text
 
 USES = (CallUse, UnpackUse, MethodUse, MemberUse)
 ACCESSES = {"write"}

@@ -8,8 +8,8 @@ from ...outline import Signature
 from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
 from ..analysis.uses import CallUse
-from ..findings import Finding
-from ._calls import callee_names, is_patched, may_have_changed
+from ..base.findings import Finding
+from ..evidence.calls import callee_names, is_patched, may_have_changed
 
 USES = (CallUse,)
 

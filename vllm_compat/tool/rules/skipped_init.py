@@ -14,9 +14,9 @@ from ..analysis.frames import LazyFrame
 from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
-from ..findings import Finding, Severity
-from ._inherited import callers, can_run, is_replaced_everywhere
-from ._replacements import delegates, replacement
+from ..base.findings import Finding, Severity
+from ..evidence.inherited import callers, can_run, is_replaced_everywhere
+from ..evidence.replacements import delegates, replacement
 
 USES = (MethodUse, MemberUse)
 ACCESSES = {"write"}

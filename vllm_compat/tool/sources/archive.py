@@ -18,9 +18,10 @@ from typing import Any
 
 from ..._build import Build
 from ..._errors import CompatError
-from ...testing.cache import cache_dir, sealed, unsealed, write_atomically
-from ..report.progress import progress
-from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
+from ..._project.cache import cache_dir, sealed, unsealed, write_atomically
+from ..base.limits import refuse_if_huge
+from ..base.progress import progress
+from .snapshot import Snapshot, build_named, is_listed
 
 # vLLM 0.36 has about 45 MiB of Python, and under 10,000 files in all.
 _MAX_PYTHON_BYTES = 1 << 30

@@ -10,8 +10,10 @@ from pathlib import Path
 from ..._build import Build
 from ..._distribution import owner_of
 from ..._errors import CompatError
-from .repository import Repository
-from .snapshot import Snapshot, build_named, is_listed, refuse_if_huge
+from ..base.limits import refuse_if_huge
+from ..git.repository import Repository
+from .commit_snapshot import build_at
+from .snapshot import Snapshot, build_named, is_listed
 
 
 class DirectorySnapshot(Snapshot):
@@ -31,7 +33,7 @@ class DirectorySnapshot(Snapshot):
 
     def fallback_build(self) -> Build | None:
         if (self._root / ".git").exists():
-            return Repository(self._root).build_at("HEAD")
+            return build_at(Repository(self._root), "HEAD")
         owner = owner_of(str(self._root / "vllm"))
         return build_named(owner.version, self.label) if owner else None
 

@@ -8,19 +8,20 @@ from typing import TYPE_CHECKING
 
 from ..._errors import CompatError
 from ..._installed import find_build, package_dir
-from ...testing import pins
-from ...testing.config import Config, did_you_mean
-from ...testing.secrets import redact
-from ..report.progress import download_progress, progress
+from ..._project import lane_pin as pins
+from ..._project.config import Config, did_you_mean
+from ..._project.secrets import redact
+from ..base.progress import download_progress, progress
+from ..git.repository import Repository
 from .archive import open_archive, open_packed
+from .commit_snapshot import CommitSnapshot
 from .directory import DirectorySnapshot
-from .repository import CommitSnapshot, Repository
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
     from packaging.version import Version
 
-    from ...testing.index_settings import IndexSettings
+    from ..._project.index_settings import IndexSettings
 
 
 class Refs:
@@ -88,19 +89,19 @@ class Refs:
             return open_packed(label or version, key, lambda: self._download(version))
 
     def published_releases(self) -> list[Version]:
-        from ...testing.index import published_releases
+        from ..._project.index import published_releases
 
         with progress("Listing vLLM's releases"):
             return published_releases(self._settings())
 
     def _download(self, version: str) -> Path:
         # Late: this takes longer to import than a cached run takes in all.
-        from ...testing.index import fetch_release
+        from ..._project.index import fetch_release
 
         return fetch_release(version, self._settings(), download_progress(f"vLLM {version}")).path
 
     def _settings(self) -> IndexSettings:
-        from ...testing.index_settings import index_settings
+        from ..._project.index_settings import index_settings
 
         settings = index_settings(self._config.root)
         return settings.with_only(self._index_url) if self._index_url else settings

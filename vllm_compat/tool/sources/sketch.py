@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import bisect
 import string
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 
 import stringzilla
+
+from ..base.pieces import pieces_with
 
 # The rarer characters of names. A search is bound by memory's speed, so it gains as much.
 _KEPT = f"{string.ascii_uppercase}bcdfghjklmpquvwxyz_.(".encode()
@@ -36,16 +37,6 @@ class Sketch:
         indices = pieces_with(kept, self._text, self._ends) if kept else range(len(self._paths))
         candidates = (self._paths[index] for index in indices)
         return (path for path in candidates if stringzilla.contains(read(path), needle))
-
-
-def pieces_with(needle: bytes, text: bytes | bytearray, ends: Sequence[int]) -> Iterator[int]:
-    """The index of each piece of `text` in which `needle` starts."""
-    position = 0
-    # A third of the time of `bytes.find`.
-    while (found := stringzilla.find(text, needle, position)) >= 0:
-        index = bisect.bisect(ends, found)
-        position = ends[index]
-        yield index
 
 
 def _thinned(text: bytes) -> bytes:

@@ -11,7 +11,6 @@ from functools import cached_property
 from ..._build import Build
 from ..._errors import CompatError, VersionError
 from ..._installed import build_in_version_file
-from ...testing.config import MAX_FILE_BYTES
 from .sketch import Sketch
 
 COMPILED_SUFFIXES = (".so", ".pyd")
@@ -154,8 +153,3 @@ def build_named(version: str, source: str) -> Build | None:
         return Build(version, source)
     except VersionError:
         return None
-
-
-def refuse_if_huge(size: int, what: object) -> None:
-    if size > MAX_FILE_BYTES:
-        raise CompatError(f"{what} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file.")

@@ -1,0 +1,1 @@
+"""A project's settings, pins, cache and package indexes. Lanes and commands share these."""

@@ -1,0 +1,1 @@
+"""What every command does with its arguments and with its answer."""

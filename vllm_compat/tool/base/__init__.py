@@ -1,0 +1,1 @@
+"""What all of the command line uses. It knows nothing of vLLM."""

@@ -1,0 +1,1 @@
+"""Ties findings to the commits of vLLM that cause them."""

@@ -1,0 +1,78 @@
+"""Which of the plugin's lines a commit can bear on."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Collection, Mapping, Sequence
+
+from ..._errors import CompatError
+from ...outline import Function, Module
+from ..analysis.memory import free_memory
+from ..analysis.plugin import Plugin
+from ..analysis.side import Side
+from ..analysis.uses import ImportUse, MemberUse
+from ..analysis.walk import Walk
+from ..base.workers import in_batches
+from ..sources.snapshot import Snapshot
+from . import keys
+
+# Lines by the plugin's file. None is all of a file.
+Places = Mapping[str, Collection[int] | None]
+
+
+class Surface:
+    def __init__(self) -> None:
+        self._places: dict[str, set[tuple[str, int]]] = {}
+        # vLLM's files that the plugin's uses lead through.
+        self.files: set[str] = set()
+        # The plugin's files that import each of vLLM's modules.
+        self.importers: dict[str, set[str]] = {}
+
+    @classmethod
+    def of(cls, plugin: Plugin, vllm: Snapshot, places: Places) -> Surface:
+        side, whole = Side(vllm, plugin, {}), cls()
+
+        def read(paths: Sequence[str]) -> Surface:
+            part = cls()
+            for path in paths:
+                # `check` has reported each file that cannot be read.
+                with contextlib.suppress(CompatError, RecursionError):
+                    part._add(side, path, places[path])
+            free_memory(side)
+            part.files = side.paths_read()
+            return part
+
+        for part in in_batches(read, {path: len(plugin.by_path[path].source) for path in places}):
+            whole.files |= part.files
+            for key, found in part._places.items():
+                whole._places.setdefault(key, set()).update(found)
+            for name, importers in part.importers.items():
+                whole.importers.setdefault(name, set()).update(importers)
+        return whole
+
+    def _add(self, side: Side, path: str, lines: Collection[int] | None) -> None:
+        module = side.plugin.by_path[path]
+        side.plugin.start_file(module)
+        side.start_file()
+        for use in Walk(side, module).run_at(lines).uses:
+            written = use.written if isinstance(use, MemberUse) else ()
+            patches = (f.line for f in written if isinstance(f, Function) and f.module is module)
+            places = [(path, line) for line in (use.line, *patches)]
+            for key in filter(None, keys.used_by(use, side)):
+                self._places.setdefault(key, set()).update(places)
+            if isinstance(use, ImportUse):
+                found = side.find(f"{use.module}.{use.name}") if use.name else None
+                homes = (
+                    d if isinstance(d, Module) else getattr(d, "module", None) for d in found or ()
+                )
+                for name in (use.module, *(home.name for home in homes if home)):
+                    self.importers.setdefault(name, set()).add(path)
+        module.forget_bodies()
+        side.plugin.finish_file()
+
+    def touched_by(self, changed: set[str]) -> dict[str, set[int]]:
+        places: dict[str, set[int]] = {}
+        for key in changed & self._places.keys():
+            for path, line in self._places[key]:
+                places.setdefault(path, set()).add(line)
+        return places

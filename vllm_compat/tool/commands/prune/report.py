@@ -1,0 +1,69 @@
+"""What `prune` removed, and what it left for a person."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterator, Sequence
+
+from ...base.escapes import diff_name, printable
+from ...report.github import annotation
+from ...report.markdown import code, code_block
+from ...report.report import counted
+from ...report.views import Views
+from .pruner import Note, Pruned
+
+
+class PruneReport(Views):
+    def __init__(self, results: Sequence[Pruned], *, with_diff: bool) -> None:
+        self._with_diff = with_diff
+        self._removed = [note for result in results for note in result.removed]
+        self._left = [note for result in results for note in result.left]
+        self.changed = [result for result in results if result.source != result.file.source]
+        self.diff = b"".join(line for each in self.changed if with_diff for line in _diff(each))
+
+    @property
+    def _summary(self) -> str:
+        guards, files = counted(len(self._removed), "guard"), counted(len(self.changed), "file")
+        left = f" {len(self._left)} left to look at." if self._left else ""
+        return f"{'Would remove' if self._with_diff else 'Removed'} {guards} in {files}.{left}"
+
+    def _lines(self) -> Iterator[str]:
+        # A version guard's answer needs no evidence.
+        by_source = (note for note in self._removed if "in the source of" in note.message)
+        return map(_line, (*by_source, *self._left))
+
+    def text(self) -> Iterator[str]:
+        yield from (*self._lines(), self._summary)
+
+    def markdown(self) -> Iterator[str]:
+        yield from (self._summary, "", *(f"- {code(line)}" for line in self._lines()))
+        if self.diff:
+            yield from ("", code_block(self.diff.decode(errors="replace").rstrip("\n"), "diff"))
+
+    def github(self) -> Iterator[str]:
+        yield from (annotation("notice", "prune", *note) for note in self._removed + self._left)
+        yield self._summary
+
+    def document(self) -> dict[str, object]:
+        return {
+            "files": [result.file.path for result in self.changed],
+            "removed": [note._asdict() for note in self._removed],
+            "left": [note._asdict() for note in self._left],
+            **({"diff": self.diff.decode(errors="replace")} if self._with_diff else {}),
+        }
+
+
+def _line(note: Note) -> str:
+    return printable(f"{note.path}:{note.line}: {note.message}")
+
+
+def _diff(result: Pruned) -> Iterator[bytes]:
+    before, after = (_lines(source) for source in (result.file.source, result.source))
+    old_name, new_name = (diff_name(side, result.file.path) for side in "ab")
+    for line in difflib.diff_bytes(difflib.unified_diff, before, after, old_name, new_name):
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _lines(source: bytes) -> list[bytes]:
+    *lines, last = source.split(b"\n")
+    return [line + b"\n" for line in lines] + ([last] if last else [])

@@ -1,1 +1,0 @@
-"""Changes to a user's files."""

@@ -1,0 +1,1 @@
+"""Runs the rules over a plugin, and keeps or accepts their findings."""

@@ -1,0 +1,1 @@
+"""Questions about vLLM's code that several rules ask."""

@@ -1,0 +1,1 @@
+"""Runs git, and turns its output into data."""

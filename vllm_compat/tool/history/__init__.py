@@ -1,1 +1,0 @@
-"""Questions about a range of vLLM's commits."""

@@ -1,1 +1,0 @@
-"""What a merge of upstream into a fork breaks or loses."""

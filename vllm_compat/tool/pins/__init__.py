@@ -1,1 +1,0 @@
-"""Pins: where they stand in a project, whether they hold, and which build to pin."""

@@ -1,0 +1,104 @@
+"""A range of commits, and vLLM's files after each."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+
+import stringzilla
+
+from ..._build import Build
+from ..._errors import CompatError
+from ..git.commit import Commit
+from ..git.repository import Repository
+from .commit_snapshot import CommitSnapshot
+from .snapshot import BlobSnapshot, is_a_model, is_listed
+
+# A path's blob after a commit, or None where the commit deletes it.
+Changes = dict[str, str | None]
+
+
+class History:
+    """States count along the first parents: 0 is the start, and `len(mainline)` the end."""
+
+    def __init__(self, repository: Repository, start: str, end: str) -> None:
+        self._repository = repository
+        self.start = CommitSnapshot(start, repository, start)
+        self._end = end
+        span = f"{start}..{end}"
+        listed = repository.git("rev-list", "--reverse", "--topo-order", "--format=%H%x00%s", span)
+        # Git puts a line of its own above each.
+        lines = (line for line in listed.split("\n") if "\0" in line)
+        self.commits = [Commit(*line.split("\0", 1)) for line in lines]
+        by_hash = {commit.hash: commit for commit in self.commits}
+        first_parents = repository.git("rev-list", "--reverse", "--first-parent", span).split()
+        self.mainline = [by_hash[commit] for commit in first_parents]
+        self.changes = self._changes([start, *first_parents])
+        self.blob = functools.lru_cache(maxsize=4096)(repository.blob)
+        self.state = functools.lru_cache(maxsize=16)(self._state)
+
+    def _changes(self, states: list[str]) -> list[Changes]:
+        pairs = "".join(f"{c} {parent}\n" for parent, c in itertools.pairwise(states))
+        options = ("--stdin", "--always", "-r", "-z", "--no-renames", "--no-abbrev")
+        fields = iter(
+            self._repository.git("diff-tree", *options, "--", "vllm", stdin=pairs).split("\0")
+        )
+        changes: list[Changes] = []
+        for field in filter(None, fields):
+            if not field.startswith(":"):
+                changes.append({})
+            elif is_listed(path := next(fields)):
+                _, mode, _, blob, _ = field.split()
+                changes[-1][path] = blob if mode.startswith("100") else None
+        return changes
+
+    def _state(self, index: int) -> State:
+        changed: Changes = {}
+        for changes in self.changes[:index]:
+            changed.update(changes)
+        return State(self, self.mainline[index - 1].hash if index else self.start.commit, changed)
+
+    @functools.cached_property
+    def build(self) -> Build | None:
+        return CommitSnapshot(self._end, self._repository, self._end).build
+
+
+class State(BlobSnapshot):
+    """The start of a history, with what has changed since. Searches reuse the start's."""
+
+    def __init__(self, history: History, commit: str, changed: Changes) -> None:
+        self._history = history
+        self._changed = changed
+        blobs = {path: blob for path, blob in (history.start.blobs | changed).items() if blob}
+        super().__init__(commit[:9], commit, blobs, history.blob)
+        # One answer to the guards throughout, so that only a commit's own changes show.
+        self.build = history.build
+
+    def _search(self, word: str, in_models: bool) -> list[str]:
+        needle, changed = word.encode(), self._changed
+        before = self._history.start.containing(word, in_models=in_models)
+        rewritten = (
+            p
+            for p, blob in changed.items()
+            if blob and p.endswith(".py") and is_a_model(p) == in_models
+        )
+        found = [path for path in rewritten if stringzilla.contains(self.read(path), needle)]
+        return [*found, *(path for path in before if path not in changed)]
+
+
+def require_a_range(repository: Repository, start: str, end: str) -> None:
+    if start != end and repository.is_ancestor(end, start):
+        raise CompatError("--to is older than --from. Swap them.")
+    # A commit at which a shallow history is cut off has no parents.
+    cut = repository.is_shallow and repository.git("rev-list", "--max-parents=0", f"{start}..{end}")
+    if cut:
+        raise CompatError(
+            f"{repository.path} is a shallow clone that lacks part of this range. "
+            "Run `git fetch --unshallow` there."
+        )
+    if not repository.is_ancestor(start, end):
+        fork = repository.merge_base(start, end)
+        advice = (
+            f"They parted at {fork}: use that for --from." if fork else "They share no history."
+        )
+        raise CompatError(f"--from ({start[:9]}) is no ancestor of --to ({end[:9]}). {advice}")
