@@ -44,7 +44,8 @@ def test_it_caches_what_the_coordinator_would(prompt_length, speculation):
     for manager in theirs.single_type_managers:
 
         def spy(request, num_tokens, real=manager.cache_blocks, **options):
-            calls.append((num_tokens, options.get("replay_boundaries", (prompt_length - 1,))))
+            single = options.get("replay_boundary", prompt_length - 1)
+            calls.append((num_tokens, options.get("replay_boundaries", (single,))))
             real(request, num_tokens, **options)
 
         manager.cache_blocks = spy
