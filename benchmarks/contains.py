@@ -49,7 +49,7 @@ def main() -> None:
         state = json.loads(output)["results"][0]["state"]
         ratios.append(ours / theirs)
         wrong += state != expected
-        mark = f"  expected {expected}" * (state != expected)
+        mark = f"  expected {expected}" if state != expected else ""
         print(f"{change:8}{ref:19}{state:15}{ours:5.2f} s {ours / theirs:4.1f}x{mark}")
     print(f"{statistics.median(ratios):.1f}x git log in the median, and at most {max(ratios):.1f}x")
     if wrong:

@@ -49,7 +49,8 @@ def _matching(site: _Row, findings: list[_Row], project: Path) -> Iterator[_Row]
     for finding in findings:
         is_here = finding["path"] == site["path"] and _start(statement) <= finding["line"] <= last
         if not name:
-            yield from [finding] * is_here
+            if is_here:
+                yield finding
         elif _is_about(site["change"], finding["message"]):
             is_on_top = finding["line"] <= statement.lineno or finding["rule"] == "copied-body"
             line = _lines(project / finding["path"])[finding["line"] - 1]

@@ -129,7 +129,7 @@ def _release_of_commit(commit: str | None) -> str | None:
 
 
 def _edited_tag(number: Version) -> Version | None:
-    """Undo setuptools-scm: a dirty tree at a tag gets the tag's last number plus one, `.dev0`."""
+    """For a dirty tree at a tag, setuptools-scm adds one to the last number. This undoes that."""
     if number.dev != 0 or not _commit_in(number) or _is_placeholder(number):
         return None
     bumped = number.public.removesuffix(".dev0")

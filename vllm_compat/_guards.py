@@ -48,7 +48,7 @@ def installed_vllm() -> Build:
 
 @_constant
 def _load_build() -> bool:
-    """Apart from `installed_vllm`, because torch.compile takes only plain values as constants."""
+    """Separate from `installed_vllm`, since torch.compile takes only plain values as constants."""
     if not _builds:
         _builds.append(find_build())
     return True

@@ -65,7 +65,7 @@ def find_build() -> Build:
 
 
 def _build(version: str, source: str, commit: str | None = None, path: str | None = None) -> Build:
-    # Late: `packaging` costs more than the rest of `import vllm_compat`.
+    # Imported late: `packaging` costs more than the rest of `import vllm_compat`.
     from ._build import Build
 
     return Build(version, source, commit, path)

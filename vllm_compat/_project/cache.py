@@ -24,7 +24,7 @@ def cache_dir() -> Path:
 
 
 def sealed(content: bytes, name: str) -> bytes:
-    """With a checksum in front. It covers the entry's name too, so one cannot pass for another."""
+    """Puts a checksum in front. It covers the name too, so a renamed entry counts as damaged."""
     return _seal(content, name) + content
 
 

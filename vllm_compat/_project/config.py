@@ -163,7 +163,7 @@ def find_config(*starts: Path) -> Config:
 
 
 def _refuse_a_misspelt_table(document: Mapping[str, Any], path: Path) -> None:
-    """Its settings would go unread, and `prune` would edit what they exclude."""
+    """A misspelt table would be ignored, and `prune` would then edit files that it excludes."""
     tables = {"": document} | {f"{k}.": document[k] for k in ("tool", "tools") if k in document}
     for prefix, table in tables.items():
         for key in table if isinstance(table, dict) else ():

@@ -30,7 +30,7 @@ _FIXED = {
 
 
 def environment_in(folder: Path | None) -> dict[str, str]:
-    """What says where the current folder's repository is does not hold for another folder."""
+    """Git's variables that locate a repository are kept only for the current folder."""
     is_current = folder is not None and os.path.realpath(folder) == os.getcwd()
     return {k: v for k, v in os.environ.items() if is_current or k not in _OF_ONE_REPOSITORY}
 
@@ -43,7 +43,7 @@ def require_git(oldest: tuple[int, int], purpose: str) -> None:
 
 @functools.cache
 def _version(search_path: str | None) -> str:
-    """Asked once, of the git that this search path leads to."""
+    """The version of the git that this search path finds. It is asked only once."""
     return git("version")
 
 

@@ -58,7 +58,7 @@ def fetch_release(
 def published_releases(settings: IndexSettings) -> list[Version]:
     listing = Listing(settings)
     versions = {offer.version for offer in listing if not offer.file.is_yanked}
-    # What other places offer may be a few releases, which must not pass for all of them.
+    # If an index fails, the others may list only a few releases, and that list would mislead.
     if listing.default_index_failed or (listing.failures and not versions):
         raise CompatError(listing.explanation())
     listing.warn_of_failures()
@@ -99,7 +99,7 @@ def _recorded(record: Path) -> Download | None:
 
 
 def _seal(path: Path, uploaded: str | None) -> str:
-    """Changes with the file, and with anything that the record says of it."""
+    """A hash of the file together with the facts that the record holds about it."""
     return hash_of(path, hashlib.sha256(repr((path.name, uploaded)).encode()))
 
 

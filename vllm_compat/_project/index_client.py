@@ -102,7 +102,7 @@ def _refusal(where: str, status: int) -> IndexFailure:
 
 
 class _Adapter(HTTPAdapter):
-    """Decides anew at each redirect, so that no login or waiver follows one to another server."""
+    """Chooses the login and the certificate check again at each redirect to another server."""
 
     def __init__(self, index_url: str, settings: IndexSettings) -> None:
         retry = urllib3.Retry(

@@ -4,7 +4,7 @@ import re
 
 
 def redact(text: str) -> str:
-    # The first form is a password with a "/" that should have been quoted. A port is none.
+    # The first form finds a password with an unquoted "/". It does not match a port number.
     return re.sub(r"(?<=://)(?:[^/\s:@\[]*:(?!\d+/)[^/\s@]*/[^\s@]*|[^/\s]*)@", "***@", text)
 
 

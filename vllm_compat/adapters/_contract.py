@@ -79,7 +79,7 @@ def takes_exactly(name: str, parameters: str) -> Probe:
 
 
 def uses(function: str, pattern: str) -> Probe:
-    """Its code names something that matches: for a change that no signature shows."""
+    """The function's code has a name that matches. Use it for a change that no signature shows."""
 
     def ask(tree: Tree) -> bool:
         from ..outline import Function
@@ -96,7 +96,7 @@ def uses(function: str, pattern: str) -> Probe:
 
 class Shape(NamedTuple):
     name: str
-    # The releases where its eras start. For the docs and tests; never used to pick it.
+    # The first release that has this shape. Only the docs and tests read it.
     since: str
     probes: Sequence[Probe]
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 def defer(owner: object, name: str, compute: Callable[[], object]) -> None:
-    """Like `functools.cached_property`, which keeps the interpreter off its fast path for good.
+    """Like `functools.cached_property`, but later reads are as fast as for a plain attribute.
 
     The property lives in a subclass that `owner` belongs to only until the value exists.
     After that `name` is a plain slot.

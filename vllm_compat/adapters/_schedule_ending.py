@@ -92,7 +92,7 @@ class FittedEnding:
         """Deal with what the ending left for upstream's `update_from_output` to do."""
         for name in self.unsettled:
             if name == _IDLE_STEP:
-                # It only saves empty steps, and would stall the engine if nothing cleared it.
+                # This state only saves empty steps. If nothing cleared it, the engine would stall.
                 scheduler._idle_step = None
             elif getattr(scheduler, name):
                 raise CompatError(

@@ -73,10 +73,10 @@ def obtain(pin: Pin, scratch: Path, settings: IndexSettings) -> Installable:
 
 
 def _clone(pin: Revision, target: Path) -> Path:
-    # Full history and tags, so that the build gets its true version; old files stay behind.
+    # The history and tags give the build its true version. Old commits' files are not downloaded.
     git("clone", "--quiet", "--filter=blob:none", "--no-checkout", "--", pin.url, str(target))
     if not git("rev-parse", f"--disambiguate={pin.revision}", cwd=target):
-        # On no branch: the head of a pull request, say.
+        # The commit is on no branch. It may be the head of a pull request.
         git("fetch", "--quiet", "origin", pin.revision, cwd=target)
     # No build reads docs/, and its pictures are much of what a checkout would download.
     git("config", "core.sparseCheckout", "true", cwd=target)

@@ -65,7 +65,7 @@ class Lanes:
             environment,
             *("-m", "pytest", "-p", "vllm_compat.testing.plugin"),
             *(f"--vllm-lane={environment.stamp_path}", f"--vllm-device={device}"),
-            # A default only: paths after `--` take its place.
+            # This is only a default. Paths after `--` replace it.
             *("-o", "testpaths=" + " ".join(map(repr, self.tests)), *session.posargs),
             device=device,
         )

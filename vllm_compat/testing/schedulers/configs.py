@@ -29,6 +29,10 @@ TINY_LLAMA = {
 }
 _models = tempfile.TemporaryDirectory()
 _HAS_GROUP_SPECS = vllm_has("vllm.v1.kv_cache_interface.KVCacheGroupSpec")
+# Where vLLM has several ways to cache Mamba state, this is the one that later became the only one.
+MAMBA_MODE = (
+    {"mamba_cache_mode": "align"} if vllm_has("vllm.config.CacheConfig.mamba_cache_mode") else {}
+)
 
 
 @functools.cache
@@ -96,12 +100,10 @@ def attention_group(name: str = "attention", window: int | None = None, head_siz
 def mamba_group(**policy: Any) -> Any:
     """Its blocks are longer than attention's, so a prompt can end half-way through one."""
     page = {"block_size": MAMBA_BLOCK_SIZE, "shapes": ((1, 1),), "dtypes": (torch.float32,)}
+    policy |= MAMBA_MODE or {"enable_prefix_caching": True}
     if _HAS_GROUP_SPECS:
-        spec = specs.MambaSpec(**page, mamba_cache_mode="align", **policy)
-        return specs.KVCacheGroupSpec(["mamba"], spec)
-    layer = managers.MambaManager.layer_config(
-        specs.MambaSpec(**page), enable_prefix_caching=True, **policy
-    )
+        return specs.KVCacheGroupSpec(["mamba"], specs.MambaSpec(**page, **policy))
+    layer = managers.MambaManager.layer_config(specs.MambaSpec(**page), **policy)
     return specs.KVCacheGroup.from_layers({"mamba": layer})
 
 

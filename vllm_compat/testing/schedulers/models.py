@@ -51,8 +51,7 @@ def hybrid(
     configure: Configure | None = None,
     **config: Any,
 ) -> Any:
-    has_mode = vllm_has("vllm.config.CacheConfig.mamba_cache_mode")
-    made = configs.make_config(cache={"mamba_cache_mode": "align"} if has_mode else {}, **config)
+    made = configs.make_config(cache=configs.MAMBA_MODE, **config)
     groups = configs.attention_group(), configs.mamba_group(**(mamba or {}))
     kv_cache = configs.kv_cache_config(*groups, num_blocks=26)
     return make_scheduler(cls, made, kv_cache, configure=configure)
