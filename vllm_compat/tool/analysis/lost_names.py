@@ -5,10 +5,9 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-import stringzilla
-
 from ...outline import Class, Module
 from ...outline.definitions import Import
+from .changes import members_left
 from .values import ANY, Instance, Value
 
 if TYPE_CHECKING:
@@ -17,8 +16,6 @@ if TYPE_CHECKING:
 
 # Where the objects are defined that plugins pass around without annotations.
 _CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")
-_MEMBER = re.compile(rb"(?:self\.|\n    (?:(?:async )?def )?)(\w+)")
-_ONLY_WORDS = bytes(b if chr(b).isalnum() or chr(b) == "_" else 32 for b in range(128)).ljust(256)
 
 
 def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
@@ -26,29 +23,9 @@ def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
     left: dict[str, list[str]] = {}
     for path in sorted(set(filter(_CORE.match, old.paths)).intersection(new.paths)):
         if path.endswith(".py") and old.version_of(path) != new.version_of(path):
-            for name in _names_left_in(old.read(path), new.read(path)):
+            for name in members_left(old.read(path), new.read(path)):
                 left.setdefault(name, []).append(path)
     return left
-
-
-def _names_left_in(before: bytes, after: bytes) -> list[str]:
-    # Most lines are in both, and there are far fewer of them than of words.
-    lines = () if before == after else set(before.split(b"\n")).difference(after.split(b"\n"))
-    members = set(_MEMBER.findall(b"\n" + b"\n".join(lines)))
-    return [name.decode() for name in members if b"_" in name.strip(b"_") and not _has(after, name)]
-
-
-def _has(source: bytes, word: bytes) -> bool:
-    end = 0
-    while (start := stringzilla.find(source, word, end)) >= 0:
-        end = start + len(word)
-        if source[max(start - 1, 0) : end + 1].translate(_ONLY_WORDS).strip() == word:
-            return True
-    return False
-
-
-def words_in(source: bytes) -> set[bytes]:
-    return set(source.translate(_ONLY_WORDS).split())
 
 
 def refined(side: Side, receiver: Value, name: str) -> Value:

@@ -1,19 +1,13 @@
-"""Keys that join what a commit changes with what a plugin uses, so only those places are checked.
-
-`name` is a module's member and `Class.name` a class's. With `()` after it, it is a function's
-body. `Class.` is the shape of a class, and `*name` any use of a name that has left a file.
-"""
+"""Keys join what a commit changes with what a plugin uses, so only those places are checked."""
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from ...outline import Class, Function, Module, Variable
-from ...outline.definitions import Binding
-from ...outline.scope import Scope
-from ..analysis.lost_names import words_in
+from ..analysis.changes import changes, words_in
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import (
     CallUse,
@@ -26,63 +20,49 @@ from ..analysis.uses import (
     Use,
 )
 
-_ON_SELF = re.compile(r"self\.(\w+)\s*[:=](?!=)")
+# "class" is the bases, fields and abstract methods of a class. "word" is a word that left a file.
+Kind = Literal["module", "class", "shape", "body", "word"]
 
 
-def changed_by(before: Module, after: Module) -> set[str]:
-    keys = {f"*{word.decode()}" for word in words_in(before.source) - words_in(after.source)}
-    return keys.union(_changed_in(before.scope, after.scope, ""))
+class Key(NamedTuple):
+    kind: Kind
+    name: str
+    # The name of its class, for a member.
+    owner: str = ""
 
 
-def _changed_in(before: Scope, after: Scope, prefix: str) -> Iterator[str]:
-    for name in {*before, *after}:
-        was, now = before.get(name), after.get(name)
-        if list(map(_shape, was)) != list(map(_shape, now)):
-            yield prefix + name
-            if any(isinstance(b, Variable) for b in (*was, *now)):
-                yield from (prefix, f"{prefix}__init__")
-            elif any(isinstance(b, Function) and "abstractmethod" in b.decorators for b in now):
-                yield prefix
-            elif any(isinstance(b, Class) for b in was):
-                yield from (f"{name}.", f"{name}.__init__")
-        for old, new in zip(was, now, strict=False):
-            if isinstance(old, Class) and isinstance(new, Class):
-                yield from _changed_in(old.scope, new.scope, f"{name}.")
-            elif (
-                isinstance(old, Function) and isinstance(new, Function) and old.source != new.source
-            ):
-                yield f"{prefix}{name}()"
-                lost = set(_ON_SELF.findall(old.source)).difference(_ON_SELF.findall(new.source))
-                yield from (prefix + attribute for attribute in lost)
+def changed_by(before: Module, after: Module) -> Iterator[Key]:
+    for word in words_in(before.source) - words_in(after.source):
+        yield Key("word", word.decode())
+    for kind, cls, name, was, now in changes(before, after):
+        owner = cls.name if cls else ""
+        yield Key("body" if kind == "body" else "shape", name, owner)
+        if any(isinstance(b, Variable) for b in (*was, *now)):
+            yield from (Key("class", owner), Key("shape", "__init__", owner))
+        elif any(isinstance(b, Function) and "abstractmethod" in b.decorators for b in now):
+            yield Key("class", owner)
+        elif any(isinstance(b, Class) for b in was):
+            yield from (Key("class", name), Key("shape", "__init__", name))
 
 
-def _shape(binding: Binding) -> object:
-    if isinstance(binding, Function):
-        return binding.header_text, binding.decorators
-    if isinstance(binding, Class):
-        return [ast.dump(node) for node in (*binding.node.bases, *binding.node.decorator_list)]
-    if isinstance(binding, Variable):
-        return binding.annotation and ast.dump(binding.annotation), binding.value is None
-    return binding
+def used_by(use: Use, side: Side) -> Iterator[Key]:
+    def bases(cls: Class) -> list[str]:
+        return [base.name for base in side.classes(cls) if is_upstream(base)]
 
-
-def used_by(use: Use, side: Side) -> Iterator[str]:
-    def members(owner: object, name: str) -> list[str]:
-        if not isinstance(owner, Class):
-            return [name]
-        return [f"{base.name}.{name}" for base in side.classes(owner) if is_upstream(base)]
-
-    def replaced(owner: object, name: str) -> list[str]:
-        return [key + end for key in members(owner, name) for end in ("", "()")]
+    def members(owner: object, name: str, kind: Kind = "shape") -> list[Key]:
+        if isinstance(owner, Class):
+            return [Key(kind, name, base) for base in bases(owner)]
+        return [Key(kind, name)]
 
     if isinstance(use, ImportUse):
-        yield from (use.module, use.name or "")
+        yield Key("module", use.module)
+        if use.name:
+            yield Key("shape", use.name)
     elif isinstance(use, MemberUse):
-        yield f"*{use.name}"
-        is_patch = use.access == "write" and use.receiver is use.owner
-        yield from (replaced if is_patch else members)(use.owner, use.name)
-        if is_patch:
-            yield f"{use.name}.__init__"
+        yield from (Key("word", use.name), *members(use.owner, use.name))
+        is_a_patch = use.access == "write" and use.receiver is use.owner
+        if is_a_patch:
+            yield from (*members(use.owner, use.name, "body"), Key("shape", "__init__", use.name))
     elif isinstance(use, CallUse) and isinstance(use.callee, Class):
         yield from members(use.callee, "__init__")
     elif isinstance(use, CallUse) and isinstance(use.callee, Function):
@@ -90,9 +70,10 @@ def used_by(use: Use, side: Side) -> Iterator[str]:
     elif isinstance(use, UnpackUse) and use.row.source:
         yield from members(use.row.source.owner, use.row.source.name)
     elif isinstance(use, MethodUse):
-        yield from replaced(use.cls, use.method.name)
+        yield from members(use.cls, use.method.name) + members(use.cls, use.method.name, "body")
     elif isinstance(use, ClassUse):
-        yield from members(use.cls, "")
+        yield from (Key("class", base) for base in bases(use.cls))
     elif isinstance(use, StringUse):
         name = re.split("[.:]", use.text)[-1]
-        yield from (use.text, use.text.rpartition(".")[0], name, f"*{name}")
+        yield from (Key("module", use.text), Key("module", use.text.rpartition(".")[0]))
+        yield from (Key("shape", name), Key("word", name))

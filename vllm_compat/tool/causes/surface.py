@@ -1,4 +1,4 @@
-"""Which of the plugin's lines a commit can bear on."""
+"""Which of the plugin's lines a commit can affect."""
 
 from __future__ import annotations
 
@@ -14,15 +14,15 @@ from ..analysis.uses import ImportUse, MemberUse
 from ..analysis.walk import Walk
 from ..base.workers import in_batches
 from ..sources.snapshot import Snapshot
-from . import keys
+from .keys import Key, used_by
 
-# Lines by the plugin's file. None is all of a file.
+# The lines of each of the plugin's files. None stands for the whole file.
 Places = Mapping[str, Collection[int] | None]
 
 
 class Surface:
     def __init__(self) -> None:
-        self._places: dict[str, set[tuple[str, int]]] = {}
+        self._places: dict[Key, set[tuple[str, int]]] = {}
         # vLLM's files that the plugin's uses lead through.
         self.files: set[str] = set()
         # The plugin's files that import each of vLLM's modules.
@@ -58,7 +58,7 @@ class Surface:
             written = use.written if isinstance(use, MemberUse) else ()
             patches = (f.line for f in written if isinstance(f, Function) and f.module is module)
             places = [(path, line) for line in (use.line, *patches)]
-            for key in filter(None, keys.used_by(use, side)):
+            for key in used_by(use, side):
                 self._places.setdefault(key, set()).update(places)
             if isinstance(use, ImportUse):
                 found = side.find(f"{use.module}.{use.name}") if use.name else None
@@ -70,7 +70,7 @@ class Surface:
         module.forget_bodies()
         side.plugin.finish_file()
 
-    def touched_by(self, changed: set[str]) -> dict[str, set[int]]:
+    def touched_by(self, changed: set[Key]) -> dict[str, set[int]]:
         places: dict[str, set[int]] = {}
         for key in changed & self._places.keys():
             for path, line in self._places[key]:

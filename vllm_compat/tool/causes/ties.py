@@ -21,7 +21,8 @@ from ..engine.suppression import not_suppressed
 from ..sources.history import History
 from ..sources.plugin_files import PluginFile
 from ..sources.snapshot import Snapshot, module_name
-from . import copied_lines, keys
+from . import copied_lines
+from .keys import Key, changed_by
 from .surface import Places, Surface
 
 _Item = TypeVar("_Item")
@@ -89,18 +90,18 @@ class Causes:
             return self._spread(lambda state: self._caused_in(state, surface, with_copies), states)
 
     def _caused_in(self, state: int, surface: Surface, with_copies: bool) -> Iterator[Caused]:
-        changed: set[str] = set()
+        changed: set[Key] = set()
         copies: list[Finding] = []
         for path, blob in self._history.changes[state - 1].items():
             name = module_name(path)
             if blob is None:
-                changed.add(name)
+                changed.add(Key("module", name))
             if not path.endswith(".py") or not (path in surface.files or name in surface.importers):
                 continue
             before, after = (self._module(name, path, index) for index in (state - 1, state))
             importers = surface.importers.get(name, ()) if with_copies else ()
             try:
-                changed |= keys.changed_by(before, after)
+                changed.update(changed_by(before, after))
                 if importers:
                     copies += copied_lines.copies(
                         before, after, [*map(self._squeezed, sorted(importers))]

@@ -7,8 +7,8 @@ import builtins
 from collections.abc import Iterator
 
 from ...outline import Module
+from ..analysis.changes import words_in
 from ..analysis.comparison import Comparison
-from ..analysis.lost_names import words_in
 from ..analysis.mentions import mentions
 from ..analysis.moves import moved_to
 from ..analysis.side import Side

@@ -10,14 +10,13 @@ from typing import Literal, NamedTuple
 
 from ....outline import Class, Function, Module, Signature, Variable
 from ....outline.definitions import Binding, Import
-from ....outline.scope import Scope
 from ....outline.skeleton import BRACKETS, SourceError
+from ...analysis.changes import Change, attributes_left, changes
 from ...git.diffs import FileDiff
 from ...sources.snapshot import module_name
 from .excerpts import what_differs
 from .trees import TreeSide
 
-_ON_SELF = re.compile(r"self\.(\w+)\s*[:=](?!=)")
 _HEADER = re.compile(rf"def \w+{BRACKETS.pattern}", re.S)
 # Lines that may define something, other than a function's header.
 _WHEN_REMOVED = re.compile(
@@ -32,7 +31,7 @@ Kind = Literal["module", "import", "global", "member", "class"]
 class Changed(NamedTuple):
     kind: Kind
     name: str
-    # Its class's name, the last part of its module's name, or for a module its package's name.
+    # What holds it: a member's class, a module's package, or else the module's last name.
     holder: str
     is_gone: bool
 
@@ -55,7 +54,7 @@ def changed_names(before: TreeSide, after: TreeSide, files: Iterable[FileDiff]) 
             if now and _may_redefine(file, then, now) and not _is_an_unused_test(after, stem):
                 found.update(_between(*what_differs(then, now), stem, after))
         except SourceError:
-            # That is a finding of its own, or the parent's fault.
+            # Either `syntax-error` reports this, or the parent's file did not parse.
             continue
     return found
 
@@ -77,52 +76,53 @@ def _may_redefine(file: FileDiff, before: Module, after: Module) -> bool:
         _WHEN_REMOVED.search(removed)
         or _WHEN_ADDED.search(added)
         or "\n    " not in before.text
-        or set(_ON_SELF.findall(removed)).difference(_ON_SELF.findall(added))
+        or attributes_left(removed, added)
         or "def __init__" in added
         or Counter(_HEADER.findall(before.text)) - Counter(_HEADER.findall(after.text))
     )
 
 
 def _between(before: Module, after: Module, stem: str, side: TreeSide) -> Iterator[Changed]:
-    for name, was, now in _pairs(before.scope, after.scope):
-        if now is None and isinstance(was, Import) and (after.lazy is None or name in after.lazy):
-            # The module's `__getattr__` imports it now.
-            continue
-        if now is None or _may_reject(was, now):
-            kind: Kind = "class" if isinstance(was, Class) and now else "global"
-            yield Changed("import" if isinstance(was, Import) else kind, name, stem, now is None)
-        if isinstance(was, Class) and isinstance(now, Class):
-            yield from _in_class(was, now, stem, side)
+    for change in changes(before, after):
+        if change.owner:
+            yield from _of_a_member(change, change.owner, stem, side)
+        elif change.was:
+            was, now = change.was[-1], change.now[-1] if change.now else None
+            may_be_lazy = after.lazy is None or change.name in after.lazy
+            if now is None and isinstance(was, Import) and may_be_lazy:
+                # The module's `__getattr__` imports it now.
+                continue
+            if now is None or _may_reject(was, now):
+                kind: Kind = "class" if isinstance(was, Class) and now else "global"
+                kind = "import" if isinstance(was, Import) else kind
+                yield Changed(kind, change.name, stem, now is None)
     served = set(before.lazy or ()).difference(after.lazy or ())
     exported = (before.all or set()) - (after.all or set())
     yield from (Changed("global", name, stem, True) for name in served | exported)
 
 
-def _pairs(before: Scope, after: Scope) -> Iterator[tuple[str, Binding, Binding | None]]:
-    for name in before:
-        yield name, before.get(name)[-1], next(reversed(after.get(name)), None)
+def _of_a_member(change: Change, cls: Class, stem: str, side: TreeSide) -> Iterator[Changed]:
+    kind, _, name, was, now = change
+    whole_class = Changed("class", cls.name, stem, False)
+    if kind == "attribute":
+        # It may be a field now, or a base may have it. `cls` is only an excerpt.
+        real = side.counterpart(cls)
+        if not (isinstance(real, Class) and side.attribute(real, name)):
+            yield Changed("member", name, cls.name, True)
+    elif was and (not now or _may_reject(was[-1], now[-1])):
+        if name == "__init__" or any(isinstance(b, Variable) and b.annotation for b in was):
+            yield whole_class
+        if name != "__init__":
+            yield Changed("member", name, cls.name, not now)
+    elif now and not was and _is_required(now[-1]):
+        yield whole_class
 
 
-def _in_class(before: Class, after: Class, stem: str, side: TreeSide) -> Iterator[Changed]:
-    whole = Changed("class", after.name, stem, False)
-    for name, was, now in _pairs(before.scope, after.scope):
-        if now is None or _may_reject(was, now):
-            yield from [whole] * (name == "__init__" or name in before.scope.annotated)
-            yield from [Changed("member", name, after.name, now is None)] * (name != "__init__")
-        source = now.source if isinstance(now, Function) else ""
-        if isinstance(was, Function) and was.source != source:
-            lost = set(_ON_SELF.findall(was.source)).difference(_ON_SELF.findall(source))
-            # It may be a field now, or a base's.
-            real = side.counterpart(after) if lost else None
-            gone = (n for n in lost if not (isinstance(real, Class) and side.attribute(real, n)))
-            yield from (Changed("member", each, after.name, True) for each in gone)
-    for name, new, old in _pairs(after.scope, before.scope):
-        is_a_field = isinstance(new, Variable) and new.annotation and not new.value
-        is_required = isinstance(new, Function) and (
-            name == "__init__" or "abstractmethod" in new.decorators
-        )
-        if old is None and (is_a_field or is_required):
-            yield whole
+def _is_required(new: Binding) -> bool:
+    """Whether the callers or the subclasses of a class must adapt to this new member."""
+    if isinstance(new, Function):
+        return new.name == "__init__" or "abstractmethod" in new.decorators
+    return isinstance(new, Variable) and new.annotation is not None and new.value is None
 
 
 def _may_reject(was: Binding, now: Binding) -> bool:

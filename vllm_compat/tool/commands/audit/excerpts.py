@@ -1,4 +1,4 @@
-"""Two versions of a module without the definitions that they share, which are most of each."""
+"""Cuts from two versions of a module what they share, so that much less has to be parsed."""
 
 from __future__ import annotations
 
@@ -11,16 +11,17 @@ _TOP_LEVEL = re.compile(rb"\n\n(?=@|def |async def |class )")
 _METHOD = re.compile(rb"\n\n(?=    (?:@|def |async def ))")
 _DEFINED = re.compile(rb"(?:def|class) (\w+)")
 _FUNCTION = re.compile(rb"def (\w+)")
-# What these serve is spread over the whole module.
+# A module with one of these is not cut, since they refer to names from all over it.
 _EXPORTS = (b"\ndef __getattr__(", b"__all__")
 
-# A stretch of source after its owner: None for the module, a class for its methods, or _HEAD.
+# An owner and a stretch of source. The owner of a method is its class's name. It is None for a
+# whole top-level block, and _HEAD for the part of a block before its first method.
 _Piece = tuple[bytes | None, bytes]
 _HEAD = b""
 
 
 def what_differs(before: Module, after: Module) -> tuple[Module, Module]:
-    """They come back whole where they cannot be cut."""
+    """Modules that cannot be cut are returned whole."""
     modules = before, after
     if any(sign in module.source for module in modules for sign in _EXPORTS):
         return modules
@@ -45,7 +46,7 @@ def _pieces(block: bytes) -> list[_Piece]:
 
 
 def _unshared(old: list[_Piece], new: list[_Piece]) -> tuple[list[_Piece], list[_Piece]]:
-    """The head of a class stays. So does what has a namesake that differs, since one wins."""
+    """An unchanged piece stays if a changed one has its name, since the later one counts."""
     differing = set(old) ^ set(new)
     names = {(owner, _name(text)) for owner, text in differing}
     names |= {(owner, name) for owner, text in differing for name in _FUNCTION.findall(text)}

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 from ....outline import Module
 from ....outline.skeleton import SourceError, code_words
-from ...analysis.lost_names import words_in
+from ...analysis.changes import words_in
 from ...analysis.mentions import Mention, mentions
 from ...base.findings import Finding, Severity
 from ...git.diffs import FileDiff
