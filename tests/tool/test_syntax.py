@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from vllm_compat.tool.analysis import expressions, flow
+from vllm_compat.tool.analysis.evaluate import expressions, flow
 
 from .scenarios import BOTH, assert_scenario, lay_out
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...outline import Function, Module
 from ...outline.syntax import dotted
-from .frames import LazyFrame
+from .evaluate.frames import LazyFrame
 from .lines import nodes_on_lines
 from .side import Side
 from .values import Value

@@ -7,7 +7,8 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Function, Module
-from . import lazy_imports, search
+from . import search
+from .evaluate import lazy_imports
 from .mentions import Mention, function_at, lines_with, mentions
 from .side import Side
 from .walk import Walk

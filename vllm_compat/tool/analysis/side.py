@@ -258,7 +258,7 @@ class Side(Tree):
         return next((d for d in found if isinstance(d, type(definition))), None)
 
     def _judge(self, module: Module, condition: Condition) -> bool | None:
-        from .trial_runs import judge_at_module_level
+        from .evaluate.trial_runs import judge_at_module_level
 
         node, index = condition
         key = ("verdicts", node)

@@ -14,10 +14,10 @@ from ...outline.scope import Scope
 from ...outline.skeleton import FunctionNode
 from ...outline.syntax import last_name, type_parameters
 from ...outline.tree import Base
-from . import guards, patches
-from .expressions import Env
-from .flow import Flow
-from .meanings import parameter_values
+from .evaluate import guards, patches
+from .evaluate.expressions import Env
+from .evaluate.flow import Flow
+from .evaluate.meanings import parameter_values
 from .mentions import function_at
 from .side import Side, is_upstream
 from .uses import ClassUse, MethodUse, Record, Setting, TypeUse

@@ -13,7 +13,7 @@ from ...outline import Class, Function, Module, Signature
 from ...outline.skeleton import BRACKETS, SourceError, parse
 from ...outline.syntax import dotted, last_name
 from ..analysis.binding import Arguments, bind
-from ..analysis.frames import LazyFrame
+from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.mentions import Mention, mentions
 from ..analysis.search import class_of, upstream_modules, writes
 from ..analysis.side import Side, is_upstream

@@ -8,8 +8,8 @@ import stringzilla
 
 from ...outline import Class, Function, Module, Signature
 from ..analysis import search
-from ..analysis.calls import target_of
 from ..analysis.comparison import Comparison
+from ..analysis.evaluate.calls import target_of
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import CallUse
 from .names import full_name, short_name

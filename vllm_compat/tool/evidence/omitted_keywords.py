@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from ...outline import Class, Function
 from ...outline.skeleton import BRACKETS
 from ...outline.syntax import dotted, last_name
-from ..analysis import calls
 from ..analysis.binding import Arguments
 from ..analysis.comparison import Comparison
-from ..analysis.frames import LazyFrame
+from ..analysis.evaluate import calls
+from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.side import Side
 from ..analysis.uses import CallUse, Record
 from ..analysis.values import ANY

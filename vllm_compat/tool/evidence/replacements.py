@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...outline import Class, Definition, Function, Module
 from ..analysis.comparison import Comparison
-from ..analysis.patches import WRAPPER, is_on_an_instance
+from ..analysis.evaluate.patches import WRAPPER, is_on_an_instance
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 

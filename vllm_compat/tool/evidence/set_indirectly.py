@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
-from ..analysis.meanings import global_value
+from ..analysis.evaluate.meanings import global_value
 from ..analysis.side import Side
 
 _COMPUTED = re.compile(r"(?:self\.register_(?:parameter|buffer)\(|setattr\(self,)\s*\w")

@@ -8,9 +8,9 @@ import bisect
 from ...outline import Class, Definition, Function, Variable
 from ...outline.constructor import is_a_record
 from ...outline.syntax import TRY_NODES, assignments, dotted, strings_in
-from ..analysis import guards
 from ..analysis.comparison import Comparison
-from ..analysis.frames import LazyFrame
+from ..analysis.evaluate import guards
+from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.mentions import lines_at
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse

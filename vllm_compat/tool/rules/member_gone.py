@@ -10,7 +10,7 @@ from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.syntax import dotted
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.frames import LazyFrame
+from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..analysis.values import Instance, Subclass, Super

@@ -10,7 +10,7 @@ from ...outline import Class, Function
 from ...outline.syntax import dotted, last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.frames import LazyFrame
+from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse

@@ -7,14 +7,14 @@ import copy
 import re
 from typing import TYPE_CHECKING
 
-from ...outline import Class, Function, Module, Signature
-from ...outline.definitions import Header
-from ...outline.skeleton import FUNCTION_NODES
-from ...outline.syntax import last_name
+from ....outline import Class, Function, Module, Signature
+from ....outline.definitions import Header
+from ....outline.skeleton import FUNCTION_NODES
+from ....outline.syntax import last_name
+from ..side import is_upstream
+from ..uses import Access, MemberUse
+from ..values import ANY, Instance, Method, Value, text_of
 from . import attributes
-from .side import is_upstream
-from .uses import Access, MemberUse
-from .values import ANY, Instance, Method, Value, text_of
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

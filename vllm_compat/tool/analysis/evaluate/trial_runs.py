@@ -5,14 +5,14 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from ...outline import Function, Module
-from ...outline.syntax import TRY_NODES
+from ....outline import Function, Module
+from ....outline.syntax import TRY_NODES
+from ..side import Side
+from ..uses import Record, Setting
+from ..values import ANY, Row, Value, union
 from . import guards
 from .flow import Flow
 from .meanings import parameter_values
-from .side import Side
-from .uses import Record, Setting
-from .values import ANY, Row, Value, union
 
 
 def run_helper(side: Side, function: Function, args: Sequence[Value | None]) -> Value:

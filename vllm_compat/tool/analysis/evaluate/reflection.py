@@ -6,12 +6,11 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...outline import Class, Function, Module
-from ...outline.syntax import dotted
-from . import attributes, calls, guards, patches
-from .side import is_upstream
-from .uses import Access
-from .values import (
+from ....outline import Class, Function, Module
+from ....outline.syntax import dotted
+from ..side import is_upstream
+from ..uses import Access
+from ..values import (
     ANY,
     UNSURE,
     Const,
@@ -21,6 +20,7 @@ from .values import (
     text_of,
     union,
 )
+from . import attributes, calls, guards, patches
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

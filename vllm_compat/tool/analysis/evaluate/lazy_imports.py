@@ -6,13 +6,13 @@ import ast
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...outline import Module
-from ...outline.definitions import Import
-from ...outline.scope import END, imports
-from ...outline.skeleton import FUNCTION_NODES
-from ...outline.syntax import TRY_NODES, assignments, last_name, strings_in
-from .side import Side
-from .uses import ImportUse
+from ....outline import Module
+from ....outline.definitions import Import
+from ....outline.scope import END, imports
+from ....outline.skeleton import FUNCTION_NODES
+from ....outline.syntax import TRY_NODES, assignments, last_name, strings_in
+from ..side import Side
+from ..uses import ImportUse
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

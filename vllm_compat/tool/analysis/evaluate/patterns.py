@@ -6,11 +6,11 @@ import ast
 import operator
 from typing import TYPE_CHECKING
 
-from ...outline import Function
+from ....outline import Function
+from ..side import is_upstream
+from ..uses import TypeUse
+from ..values import ANY, UNSURE, Const, Items, Row, Table, Value, elements, instances, union
 from . import attributes, guards, narrowing
-from .side import is_upstream
-from .uses import TypeUse
-from .values import ANY, UNSURE, Const, Items, Row, Table, Value, elements, instances, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

@@ -7,14 +7,14 @@ import bisect
 import builtins
 from collections.abc import Mapping
 
-from ...outline import Class, Definition, Function, Opaque, Variable
-from ...outline.definitions import Named
-from ...outline.scope import imports
-from ...outline.skeleton import SourceError, parse
-from ...outline.syntax import dotted, last_name, type_parameters
-from ...outline.tree import Unknowable
-from .side import Side, is_upstream
-from .values import ANY, Instance, Items, Row, Subclass, Table, Value, union
+from ....outline import Class, Definition, Function, Opaque, Variable
+from ....outline.definitions import Named
+from ....outline.scope import imports
+from ....outline.skeleton import SourceError, parse
+from ....outline.syntax import dotted, last_name, type_parameters
+from ....outline.tree import Unknowable
+from ..side import Side, is_upstream
+from ..values import ANY, Instance, Items, Row, Subclass, Table, Value, union
 
 _TRANSPARENT = {
     "Optional",

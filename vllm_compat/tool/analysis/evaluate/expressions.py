@@ -8,14 +8,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from ..._errors import CompatError
-from ...outline import Function, Module, Opaque
-from ...outline.syntax import dotted, last_name
-from . import attributes, calls, guards, iteration, narrowing, operators
-from .meanings import attribute_value, global_value, result_of
-from .side import Side
-from .uses import Record, Setting, StringUse, UnpackUse, Use
-from .values import (
+from ...._errors import CompatError
+from ....outline import Function, Module, Opaque
+from ....outline.syntax import dotted, last_name
+from ..side import Side
+from ..uses import Record, Setting, StringUse, UnpackUse, Use
+from ..values import (
     ANY,
     UNSURE,
     Const,
@@ -30,6 +28,8 @@ from .values import (
     text_of,
     union,
 )
+from . import attributes, calls, guards, iteration, narrowing, operators
+from .meanings import attribute_value, global_value, result_of
 
 Env = dict[str, Value]
 _SPELL_A_STRING = {ast.JoinedStr, ast.BinOp}

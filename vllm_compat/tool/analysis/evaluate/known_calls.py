@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from ...outline import Class, Function, Opaque, Variable
-from ...outline.syntax import last_name
-from . import calls, guards, iteration, lost_names, reflection
-from .annotations import annotated
-from .side import is_upstream
-from .uses import TypeUse
-from .values import (
+from ....outline import Class, Function, Opaque, Variable
+from ....outline.syntax import last_name
+from .. import lost_names
+from ..side import is_upstream
+from ..uses import TypeUse
+from ..values import (
     ANY,
     UNSURE,
     Instance,
@@ -29,6 +28,8 @@ from .values import (
     text_of,
     union,
 )
+from . import calls, guards, iteration, reflection
+from .annotations import annotated
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from ...outline import Function, Module
-from ...outline.scope import imports
-from ...outline.tree import Unknowable
+from ....outline import Function, Module
+from ....outline.scope import imports
+from ....outline.tree import Unknowable
+from ..side import Side
+from ..uses import Setting
+from ..values import ANY, Const, Row, Value, union
 from .annotations import annotated
 from .expressions import Evaluator
 from .meanings import parameter_values, unless_changed, value_of
-from .side import Side
-from .uses import Setting
-from .values import ANY, Const, Row, Value, union
 
 
 class LazyFrame(Evaluator):

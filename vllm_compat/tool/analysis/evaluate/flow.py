@@ -8,18 +8,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ...outline import Module
-from ...outline.definitions import Import
-from ...outline.scope import imports, type_checking_blocks
-from ...outline.syntax import TRY_NODES, last_name
-from ...outline.tree import Unknowable
+from ....outline import Module
+from ....outline.definitions import Import
+from ....outline.scope import imports, type_checking_blocks
+from ....outline.syntax import TRY_NODES, last_name
+from ....outline.tree import Unknowable
+from ..side import Side
+from ..uses import ImportUse, Record, RefusalUse, Setting, Timing
+from ..values import ANY, UNSURE, Const, Items, Table, Value, constant, union
 from . import calls, conventions, handlers, lazy_imports, narrowing, patterns
 from .annotations import annotated
 from .expressions import Env, Evaluator
 from .meanings import value_of
-from .side import Side
-from .uses import ImportUse, Record, RefusalUse, Setting, Timing
-from .values import ANY, UNSURE, Const, Items, Table, Value, constant, union
 
 _NEVER_RETURN = {"skip", "exit", "_exit", "fail", "assert_never", "skipTest"}
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from ...outline.syntax import last_name
-from .side import Side
-from .values import ANY, Instance, Value, instances, union
+from ....outline.syntax import last_name
+from ..side import Side
+from ..values import ANY, Instance, Value, instances, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

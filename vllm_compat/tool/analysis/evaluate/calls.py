@@ -6,15 +6,13 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...outline import Class, Function, Opaque, Signature
-from ...outline.syntax import last_name
-from ...outline.tree import Unknowable
-from . import attributes, forwarding, generics, guards, iteration, known_calls, reflection
-from .binding import Arguments, bind
-from .meanings import attribute_value, result_of
-from .side import Side, is_upstream
-from .uses import CallUse
-from .values import (
+from ....outline import Class, Function, Opaque, Signature
+from ....outline.syntax import last_name
+from ....outline.tree import Unknowable
+from ..binding import Arguments, bind
+from ..side import Side, is_upstream
+from ..uses import CallUse
+from ..values import (
     ANY,
     UNKNOWN,
     UNSURE,
@@ -30,6 +28,8 @@ from .values import (
     text_of,
     union,
 )
+from . import attributes, forwarding, generics, guards, iteration, known_calls, reflection
+from .meanings import attribute_value, result_of
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

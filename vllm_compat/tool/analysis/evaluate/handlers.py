@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Set
 
-from ...outline.syntax import last_name
-from .uses import CATCH_ALL, Setting
+from ....outline.syntax import last_name
+from ..uses import CATCH_ALL, Setting
 
 # Marks an import of something else than vLLM, which may fail on any side.
 FOREIGN_IMPORT = "a foreign import"

@@ -6,14 +6,13 @@ import ast
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ...outline import Class, Definition, Function, Module, Opaque
-from ...outline.syntax import dotted
-from . import conventions, guards, lazy_imports, lost_names, patches
-from .meanings import attribute_value, class_attribute_value, value_of
-from .plugin import PluginModule
-from .side import Side, is_upstream
-from .uses import Access, MemberUse
-from .values import (
+from ....outline import Class, Definition, Function, Module, Opaque
+from ....outline.syntax import dotted
+from .. import lost_names
+from ..plugin import PluginModule
+from ..side import Side, is_upstream
+from ..uses import Access, MemberUse
+from ..values import (
     ANY,
     UNKNOWN,
     UNSURE,
@@ -28,6 +27,8 @@ from .values import (
     decided,
     union,
 )
+from . import conventions, guards, lazy_imports, patches
+from .meanings import attribute_value, class_attribute_value, value_of
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

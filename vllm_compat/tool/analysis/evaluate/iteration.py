@@ -6,9 +6,9 @@ import ast
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ...outline.syntax import last_name
+from ....outline.syntax import last_name
+from ..values import ANY, UNSURE, Const, Items, Row, Table, Value, union
 from . import calls, guards
-from .values import ANY, UNSURE, Const, Items, Row, Table, Value, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

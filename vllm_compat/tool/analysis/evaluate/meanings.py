@@ -6,14 +6,12 @@ import ast
 import re
 from collections.abc import Callable, Sequence
 
-from ...outline import Class, Definition, Function, Module, Opaque, Variable
-from ...outline.definitions import Named
-from ...outline.syntax import last_name, statements
-from ...outline.tree import Unknowable
-from . import conventions, guards
-from .annotations import annotated
-from .side import Side, is_upstream
-from .values import (
+from ....outline import Class, Definition, Function, Module, Opaque, Variable
+from ....outline.definitions import Named
+from ....outline.syntax import last_name, statements
+from ....outline.tree import Unknowable
+from ..side import Side, is_upstream
+from ..values import (
     ANY,
     UNSURE,
     Const,
@@ -28,6 +26,8 @@ from .values import (
     elements,
     union,
 )
+from . import conventions, guards
+from .annotations import annotated
 
 _VERSION_NAMES = {"__version__", "__version_tuple__"}
 _ASKS_THE_VERSION = (

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from ...outline import Class, Function
+from ....outline import Class, Function
+from ..values import ANY, UNSURE, Items, Row, Table, Value, elements, union
 from . import calls, guards
-from .values import ANY, UNSURE, Items, Row, Table, Value, elements, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

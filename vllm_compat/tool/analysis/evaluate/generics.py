@@ -5,11 +5,11 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from ...outline import Class, Function
-from ...outline.syntax import last_name
+from ....outline import Class, Function
+from ....outline.syntax import last_name
+from ..binding import Arguments
+from ..values import ANY, Instance, Items, Subclass, Table, Value, union
 from .annotations import annotated
-from .binding import Arguments
-from .values import ANY, Instance, Items, Subclass, Table, Value, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

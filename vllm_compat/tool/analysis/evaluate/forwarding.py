@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 
-from ...outline import Class, Definition, Function, Signature
-from ...outline.syntax import statements
-from .binding import Arguments
-from .side import Side, is_upstream
+from ....outline import Class, Definition, Function, Signature
+from ....outline.syntax import statements
+from ..binding import Arguments
+from ..side import Side, is_upstream
 
 
 def forwarded_to(side: Side, cls: Class, init: Definition) -> Function | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ...outline import Class, Module
-from .side import Side
-from .values import ANY, Instance, Value, union
+from ....outline import Class, Module
+from ..side import Side
+from ..values import ANY, Instance, Value, union
 
 # vLLM's own code never uses these for anything else.
 CLASSES = {
