@@ -154,7 +154,7 @@ REWRITTEN = text("a", **{f"l{n}": f"a wholly new line {n * 977}" for n in range(
         pytest.param(
             {"caf\udce9": "ours\n", "new\nline": "ours\n"},
             [{"z": A}, {"caf\udce9": "theirs\n"}, {"new\nline": "theirs\n"}],
-            ["", "caf\ufffd", "caf\ufffd new\nline"],
+            ["", "caf\udce9", "caf\udce9 new\nline"],
             id="odd names",
         ),
     ],

@@ -7,7 +7,8 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from ..git.commit import Commit
-from ..git.patches import Edit, Patches, share
+from ..git.patches import Patches, share
+from ..git.trees import Edit
 from .subjects import parse_subject
 
 _CITED_COMMIT = re.compile(r"(?:reverts|cherry picked from) commit ([0-9a-f]{7,64})")

@@ -1,4 +1,4 @@
-"""The Python files of several trees, read in one go and searched where they lie."""
+"""The Python files of several trees, read with one call of git and searched in its output."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from ..base.limits import refuse_if_huge
 from ..base.pieces import pieces_with
-from .repository import Repository
-from .scratch import Listing
+from .repository import Repository, object_size
+from .trees import Listing
 
 
 class Blobs:
@@ -21,10 +21,11 @@ class Blobs:
         position = 0
         for name in self._names:
             start = self._all.index(b"\n", position) + 1
-            size = self._all[position:start].split()[-1]
-            if size.isdigit():
-                self._spans[name] = start, start + int(size)
-            position = start + (int(size) + 1 if size.isdigit() else 0)
+            size = object_size(self._all[position:start])
+            position = start
+            if size is not None:
+                self._spans[name] = start, start + size
+                position += size + 1
             self._ends.append(position)
         self._found: dict[str, list[str]] = {}
 
@@ -46,4 +47,4 @@ class Blobs:
 
 
 def python_files(files: Listing) -> dict[str, str]:
-    return {p: blob for p, (mode, blob) in files.items() if p.endswith(".py") and mode[:3] == "100"}
+    return {path: v.blob for path, v in files.items() if path.endswith(".py") and v.is_file}

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import NamedTuple
 
 from .repository import Repository
+from .trees import RAW, raw_changes
 
 _SECTION = re.compile(rb"\ndiff --git ")
-_BLOBS = re.compile(rb"\nindex (\w+)\.\.(\w+)")
+# Git writes zeros for the blob of a file that does not exist.
+_BLOBS = re.compile(rb"\nindex (?:0+|(\w+))\.\.(?:0+\b|(\w+))")
 _HUNK = re.compile(r"\n@@ -(\d+)(,\d+)? \+(\d+)(,\d+)? @@.*")
 # Git's default gives up on renames among more than 1,000 files.
-_OPTIONS = ("-r", "-z", "--raw", "--no-abbrev", "-M", "-l10000")
+_OPTIONS = (*RAW, "-M", "-l10000")
 _PATCH = ("-p", "-U0", "--full-index", "--histogram", "--ignore-cr-at-eol")
 
 
@@ -33,7 +34,7 @@ class Hunk(NamedTuple):
 
 
 class FileDiff(NamedTuple):
-    # None where the file is added, and where it is deleted.
+    # An added file has no old path or blob, and a deleted file has no new ones.
     old_path: str | None
     new_path: str | None
     old_blob: str
@@ -54,21 +55,17 @@ class Diff:
     def __init__(self, repository: Repository, old: str, new: str) -> None:
         output = repository.git_bytes("diff-tree", *_OPTIONS, *_PATCH, old, new)
         listing, _, patch = output.partition(b"\0\0")
-        # Found by their blobs, which spares reading git's quoted paths.
+        # A patch is matched to its file by the blobs, so git's quoted paths need not be read.
         hunks = {
-            (blobs[1].decode(), blobs[2].decode()): _hunks(section.decode(errors="replace"))
+            tuple(map(bytes.decode, blobs.groups(b""))): _hunks(section.decode(errors="replace"))
             for section in _SECTION.split(patch)
             if (blobs := _BLOBS.search(section))
         }
         self.files: list[FileDiff] = []
-        fields = map(os.fsdecode, filter(None, listing.split(b"\0")))
-        for entry in fields:
-            _, _, before, after, status = entry.split()
-            old_path = next(fields)
-            new_path = next(fields) if status.startswith("R") else old_path
-            paths = (None if status == "A" else old_path, None if status == "D" else new_path)
-            lines = hunks.get((before, after), [])
-            self.files.append(FileDiff(*paths, before, after, lines))
+        for _, old_path, new_path, (was, now), _ in raw_changes(listing):
+            paths = old_path if was else None, new_path if now else None
+            before, after = was.blob if was else "", now.blob if now else ""
+            self.files.append(FileDiff(*paths, before, after, hunks.get((before, after), [])))
         self.by_old_path = {file.old_path: file for file in self.files if file.old_path}
         self.by_new_path = {file.new_path: file for file in self.files if file.new_path}
         self.paths = self.by_old_path.keys() | self.by_new_path.keys()
@@ -86,6 +83,7 @@ def _hunks(section: str) -> list[Hunk] | None:
         old, old_count, new, new_count, body = parts[start : start + 5]
         lines = body.split("\n")
         removed, added = ([t[1:].removesuffix("\r") for t in lines if t[:1] == s] for s in "-+")
-        old_line, new_line = int(old) + (old_count == ",0"), int(new) + (new_count == ",0")
+        old_line = int(old) + 1 if old_count == ",0" else int(old)
+        new_line = int(new) + 1 if new_count == ",0" else int(new)
         hunks.append(Hunk(old_line, removed, new_line, added))
     return hunks

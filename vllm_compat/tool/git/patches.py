@@ -1,4 +1,4 @@
-"""What commits change, in a form that does not depend on where in a file, or beside what."""
+"""What commits change, in a form that does not depend on line numbers or nearby lines."""
 
 from __future__ import annotations
 
@@ -6,72 +6,18 @@ import functools
 import itertools
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence, Set
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence, Set
 
 from .graph import Graph
 from .repository import Repository
+from .trees import SUBMODULE, Edit, Edits, Version, differences, files_in
 
 # How many times more, or fewer, each thing occurs after a commit.
 Tally = Mapping[Hashable, int]
 _WORD = re.compile(rb"[\w\x80-\xff]")
 _TOKEN = re.compile(rb"[\w\x80-\xff]+|[-+*/%&|^~<>=!]+")
-_SUBMODULE = "160000"
-# More would risk the limit on a command's length. Without them git only reports more.
+# More paths could make the command too long. Git is then asked about all paths.
 _MAX_PATHSPECS = 200
-
-
-class Version(NamedTuple):
-    mode: str
-    blob: str
-
-    @property
-    def is_file(self) -> bool:
-        return self.mode.startswith("100")
-
-
-class Edit(NamedTuple):
-    """None where the path does not exist."""
-
-    old: Version | None
-    new: Version | None
-
-
-Edits = dict[str, Edit]
-
-
-def differences(
-    repository: Repository, pairs: Sequence[tuple[str, str | None]], paths: Collection[str] = ()
-) -> list[Edits]:
-    """For each commit and the one to compare it with. Only trees are read."""
-    if not pairs:
-        return []
-    options = ("--stdin", "--always", "--root", "-r", "-z", "--no-renames", "--no-abbrev")
-    pathspecs = [f":(top,literal){path}" for path in paths]
-    lines = "".join(f"{new} {old}\n" if old else f"{new}\n" for new, old in pairs)
-    listed = repository.git(
-        "diff-tree", *options, "--ignore-submodules=none", "--", *pathspecs, stdin=lines
-    )
-    found: list[Edits] = []
-    fields = iter(listed.split("\0"))
-    for field in filter(None, fields):
-        if field.startswith(":"):
-            old_mode, new_mode, old, new, _ = field[1:].split()
-            found[-1][next(fields)] = Edit(_version(old_mode, old), _version(new_mode, new))
-        else:
-            found.append({})
-    return found
-
-
-def files_in(repository: Repository, commit: str) -> dict[str, Version]:
-    listed = repository.git("ls-tree", "-r", "-z", "--full-tree", commit)
-    entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
-    return {path: Version(*info.split()[::2]) for info, path in entries}
-
-
-def is_garbled(path: str) -> bool:
-    """Whether decoding may have changed the name, so that git would not know it."""
-    return "\ufffd" in path or "\n" in path
 
 
 class Patches:
@@ -89,7 +35,7 @@ class Patches:
         self._edits.update(zip(wanted, found, strict=True))
 
     def edits(self, commit: str) -> Edits:
-        """Against the first parent."""
+        """What the commit changes from its first parent."""
         if commit not in self._edits:
             self.load([commit])
         return self._edits[commit]
@@ -99,7 +45,7 @@ class Patches:
             return []
         untouched = self._untouched.setdefault(paths, set())
         unknown = [c for c in commits if c not in self._edits and c not in untouched]
-        if len(paths) <= _MAX_PATHSPECS and not any(map(is_garbled, paths)):
+        if len(paths) <= _MAX_PATHSPECS:
             found = differences(self._repository, self._with_parents(unknown), paths)
             untouched.update(c for c, edits in zip(unknown, found, strict=True) if not edits)
         self.load(commit for commit in unknown if commit not in untouched)
@@ -122,7 +68,7 @@ class Patches:
         }
 
     def lines_anywhere(self, commit: str, paths: Iterable[str]) -> Tally:
-        """Without their paths, for files that were renamed between two commits."""
+        """The same as `lines` without the paths, to compare files that were renamed."""
         total: Counter[Hashable] = Counter()
         for edit in map(self.edits(commit).__getitem__, paths):
             total.update({k: n for k, n in self._net(edit).items() if isinstance(k, bytes)})
@@ -153,7 +99,7 @@ class Patches:
     def _read_lines(self, version: Version | None) -> list[bytes]:
         if version is None:
             return []
-        if version.mode == _SUBMODULE:
+        if version.mode == SUBMODULE:
             return [version.blob.encode()]
         content = self._repository.blob(version.blob)
         return [version.blob.encode()] if b"\0" in content else content.split(b"\n")
@@ -177,7 +123,3 @@ def share(of: Tally, within: Tally) -> float:
         if (other := within.get(key))
     )
     return common and common / sum(map(abs, of.values()))
-
-
-def _version(mode: str, blob: str) -> Version | None:
-    return Version(mode, blob) if int(mode) else None

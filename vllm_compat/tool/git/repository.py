@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import subprocess
-from collections.abc import Container
+from collections.abc import Collection, Container
 from pathlib import Path
 
 from ..._errors import CompatError
@@ -22,14 +22,15 @@ class Repository:
         if not self.path.is_dir():
             raise CompatError(f"Expected a git repository at {path}, found no such folder.")
         require_git(self._oldest_git, self._purpose)
-        # That setting is against bare repositories that nobody named. `--git-dir` would get past
-        # it too, but also past git's check of who owns the repository.
+        # Git can be set to refuse a bare repository that the user did not name, but this one is
+        # named. `--git-dir` would also work, but it skips git's check of who owns the repository.
         self._options = ("-c", "safe.bareRepository=all") if path else ()
         self._readers: dict[int, subprocess.Popen[bytes]] = {}
         self.env = environment_in(self.path)
         self.git("rev-parse", "--git-dir")
 
     def git(self, *args: str, stdin: str | None = None, succeeds: Container[int] = (0,)) -> str:
+        """For hashes and messages. File names are read with `trees.fields_of`."""
         output = self.git_bytes(*args, stdin=stdin, succeeds=succeeds)
         return output.decode(errors="replace").strip()
 
@@ -76,6 +77,12 @@ class Repository:
             )
         return found[1]
 
+    def missing(self, names: Collection[str]) -> set[str]:
+        asked = "".join(f"{name}\n" for name in names)
+        headers = self.git_bytes("cat-file", "--batch-check", stdin=asked).splitlines()
+        pairs = zip(names, headers, strict=True)
+        return {name for name, header in pairs if object_size(header) is None}
+
     def close(self) -> None:
         if reader := self._readers.pop(os.getpid(), None):
             reader.communicate()
@@ -96,10 +103,17 @@ class Repository:
         assert reader.stdout
         reader.stdin.write(os.fsencode(name) + b"\n")
         reader.stdin.flush()
-        header = reader.stdout.readline().split()
-        if not header or not header[-1].isdigit():
-            if not header:
-                self.close()
+        header = reader.stdout.readline()
+        if not header:
+            self.close()
             return None
-        refuse_if_huge(int(header[-1]), f"The object {name}")
-        return header[0].decode(), reader.stdout.read(int(header[-1]) + 1)[:-1]
+        if (size := object_size(header)) is None:
+            return None
+        refuse_if_huge(size, f"The object {name}")
+        return header.split()[0].decode(), reader.stdout.read(size + 1)[:-1]
+
+
+def object_size(header: bytes) -> int | None:
+    """Reads the line that `git cat-file --batch` prints for a name. None means no such object."""
+    last = header.split()[-1]
+    return int(last) if last.isdigit() else None

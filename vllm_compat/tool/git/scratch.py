@@ -1,4 +1,4 @@
-"""A repository in which git may merge, while the user's own gains no object."""
+"""A repository for trial merges, so that nothing is written to the user's own."""
 
 from __future__ import annotations
 
@@ -6,18 +6,17 @@ import itertools
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ..._errors import CompatError
 from .repository import Repository
+from .trees import SUBMODULE, Listing, Version, fields_of
 
-# These fail a merge, yet leave no file unmerged.
+# With these conflicts a merge fails, although git lists no file as unmerged.
 _MISPLACED = re.compile(r"CONFLICT ?\((?:file in way of )?directory rename(?! suggested)")
-_TREE, _SUBMODULE = "040000", "160000"
-# The mode and the object at each path.
-Listing = Mapping[str, tuple[str, str]]
+_TREE = "040000"
 
 
 class TrialMerge(NamedTuple):
@@ -36,7 +35,7 @@ class ScratchRepository(Repository):
 
     def __init__(self, path: Path | None) -> None:
         super().__init__(path)
-        # Below the top, git would print paths from there.
+        # In a subfolder, git would print paths relative to that folder.
         if up := self.git("rev-parse", "--show-cdup"):
             self.path = (self.path / up).resolve()
         self._temporary = tempfile.TemporaryDirectory(prefix="vllm-compat-")
@@ -52,12 +51,12 @@ class ScratchRepository(Repository):
         try:
             self.require_trees(ours, theirs)
             # Status 1 is for conflicts, but also for some failures, which print no tree.
-            output = self.git("merge-tree", *options, ours, theirs, succeeds=(0, 1))
+            output = self.git_bytes("merge-tree", *options, ours, theirs, succeeds=(0, 1))
         except CompatError as error:
             raise CompatError(
                 f"{failure} If it lacks an object, fetch it whole. {error}"
             ) from error
-        fields = iter(output.split("\0"))
+        fields = fields_of(output)
         if not (tree := next(fields)):
             raise CompatError(failure)
         return TrialMerge(tree, list(itertools.takewhile(bool, fields)), list(_misplaced(fields)))
@@ -67,18 +66,18 @@ class ScratchRepository(Repository):
         self.git("rev-parse", *(f"{commit}^{{tree}}" for commit in commits))
 
     def write_trees(self, listings: Sequence[Listing]) -> list[str]:
-        """None may be empty. Their blobs need not be in the repository."""
+        """No listing may be empty. The blobs need not be in the repository."""
         if not listings:
             return []
-        folders: dict[tuple[int, str], dict[str, tuple[str, str]]] = {}
+        folders: dict[tuple[int, str], dict[str, Version]] = {}
         entries: list[list[str]] = [[] for _ in listings]
         for index, listing in enumerate(listings):
             for path, (mode, blob) in listing.items():
                 name, _, rest = path.partition("/")
                 if rest:
-                    folders.setdefault((index, name), {})[rest] = mode, blob
+                    folders.setdefault((index, name), {})[rest] = Version(mode, blob)
                 else:
-                    kind = "commit" if mode == _SUBMODULE else "blob"
+                    kind = "commit" if mode == SUBMODULE else "blob"
                     entries[index].append(f"{mode} {kind} {blob}\t{name}\0")
         trees = self.write_trees(list(folders.values()))
         for (index, name), tree in zip(folders, trees, strict=True):

@@ -7,6 +7,7 @@ from functools import cached_property
 from ..._build import Build
 from ..._releases import RELEASE_OF_COMMIT
 from ..git.repository import Repository
+from ..git.trees import files_in
 from .snapshot import BlobSnapshot, build_named, is_listed
 
 
@@ -14,19 +15,14 @@ class CommitSnapshot(BlobSnapshot):
     def __init__(self, label: str, repository: Repository, commit: str) -> None:
         self._repository = repository
         self.commit = commit
-        listed = repository.git("ls-tree", "-r", "-z", "--full-tree", commit, "--", "vllm")
-        entries = (entry.split("\t", 1) for entry in listed.split("\0") if entry)
-        blobs = {
-            path: info.split()[2]
-            for info, path in entries
-            if is_listed(path) and info.startswith("100")
-        }
+        files = files_in(repository, commit, "vllm")
+        blobs = {path: v.blob for path, v in files.items() if is_listed(path) and v.is_file}
         super().__init__(label, commit, blobs, repository.blob)
 
     @cached_property
     def build(self) -> Build | None:
         build = build_at(self._repository, self.commit)
-        # Some forks commit their _version.py. It speaks only where tags do not.
+        # Some forks commit their _version.py. It is used only if no tag gives the version.
         if build and build.kind == "untagged" and "vllm/_version.py" in self.blobs:
             return super().build
         return build

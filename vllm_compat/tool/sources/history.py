@@ -7,10 +7,10 @@ import itertools
 
 import stringzilla
 
-from ..._build import Build
 from ..._errors import CompatError
 from ..git.commit import Commit
 from ..git.repository import Repository
+from ..git.trees import Edits, differences
 from .commit_snapshot import CommitSnapshot
 from .snapshot import BlobSnapshot, is_a_model, is_listed
 
@@ -27,30 +27,16 @@ class History:
         self._end = end
         span = f"{start}..{end}"
         listed = repository.git("rev-list", "--reverse", "--topo-order", "--format=%H%x00%s", span)
-        # Git puts a line of its own above each.
+        # Git prints a line `commit HASH` above each of these.
         lines = (line for line in listed.split("\n") if "\0" in line)
         self.commits = [Commit(*line.split("\0", 1)) for line in lines]
         by_hash = {commit.hash: commit for commit in self.commits}
         first_parents = repository.git("rev-list", "--reverse", "--first-parent", span).split()
         self.mainline = [by_hash[commit] for commit in first_parents]
-        self.changes = self._changes([start, *first_parents])
+        pairs = [(new, old) for old, new in itertools.pairwise([start, *first_parents])]
+        self.changes = list(map(_in_the_package, differences(repository, pairs, ["vllm"])))
         self.blob = functools.lru_cache(maxsize=4096)(repository.blob)
         self.state = functools.lru_cache(maxsize=16)(self._state)
-
-    def _changes(self, states: list[str]) -> list[Changes]:
-        pairs = "".join(f"{c} {parent}\n" for parent, c in itertools.pairwise(states))
-        options = ("--stdin", "--always", "-r", "-z", "--no-renames", "--no-abbrev")
-        fields = iter(
-            self._repository.git("diff-tree", *options, "--", "vllm", stdin=pairs).split("\0")
-        )
-        changes: list[Changes] = []
-        for field in filter(None, fields):
-            if not field.startswith(":"):
-                changes.append({})
-            elif is_listed(path := next(fields)):
-                _, mode, _, blob, _ = field.split()
-                changes[-1][path] = blob if mode.startswith("100") else None
-        return changes
 
     def _state(self, index: int) -> State:
         changed: Changes = {}
@@ -59,8 +45,13 @@ class History:
         return State(self, self.mainline[index - 1].hash if index else self.start.commit, changed)
 
     @functools.cached_property
-    def build(self) -> Build | None:
-        return CommitSnapshot(self._end, self._repository, self._end).build
+    def end(self) -> CommitSnapshot:
+        return CommitSnapshot(self._end, self._repository, self._end)
+
+
+def _in_the_package(edits: Edits) -> Changes:
+    listed = ((path, edit.new) for path, edit in edits.items() if is_listed(path))
+    return {path: new.blob if new and new.is_file else None for path, new in listed}
 
 
 class State(BlobSnapshot):
@@ -71,8 +62,8 @@ class State(BlobSnapshot):
         self._changed = changed
         blobs = {path: blob for path, blob in (history.start.blobs | changed).items() if blob}
         super().__init__(commit[:9], commit, blobs, history.blob)
-        # One answer to the guards throughout, so that only a commit's own changes show.
-        self.build = history.build
+        # Version guards get the same answer in all states, so only a commit's own changes show.
+        self.build = history.end.build
 
     def _search(self, word: str, in_models: bool) -> list[str]:
         needle, changed = word.encode(), self._changed

@@ -95,7 +95,7 @@ class Lost:
     @cached_property
     def _rocm_methods(self) -> set[str]:
         entry = self._merge.merged_files.get(_ROCM_PLATFORM)
-        source = self._merge.repository.blob(entry[1]).decode(errors="replace") if entry else ""
+        source = self._merge.repository.blob(entry.blob).decode(errors="replace") if entry else ""
         return {"is_rocm", *re.findall(r"def (\w+)\(\s*(?:cls|self)\b", source)}
 
     def _weigh(self, own: FileDiff, code: Code, verdict: Verdict) -> tuple[Severity, str]:

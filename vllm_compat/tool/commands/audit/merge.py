@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from ...._errors import CompatError
 from ...git.blobs import Blobs, python_files
 from ...git.diffs import Diff
-from ...git.scratch import Listing, ScratchRepository, TrialMerge
-
-_SUBMODULE = "160000"
+from ...git.scratch import ScratchRepository, TrialMerge
+from ...git.trees import SUBMODULE, Version, files_in
 
 
 class Commits(NamedTuple):
@@ -37,17 +35,17 @@ class Merge:
         fork, upstream, merge = self.commits
         merged = merge or _work_tree(repository)
         # Changed files whose content the clone lacks, with their entry in each of the four trees.
-        self.missing: dict[str, list[tuple[str, str] | None]] = {}
+        self.missing: dict[str, list[Version | None]] = {}
         self._added: dict[tuple[str, str], list[str]] = {}
         # Most of the time goes into waiting for git, so each call starts as early as it can.
         with ThreadPoolExecutor(8) as pool:
-            bases = pool.submit(_bases, repository, fork, upstream)
-            listings = list(pool.map(self._listing, (fork, upstream, merged)))
+            brought = pool.submit(_brought_in, repository, fork, upstream)
+            listings = list(pool.map(partial(files_in, repository), (fork, upstream, merged)))
             self.fork_files, self.upstream_files, self.merged_files = listings
             names = (blob for listing in listings for blob in python_files(listing).values())
             blobs = pool.submit(Blobs, repository, names)
             diffs = [pool.submit(Diff, repository, parent, merged) for parent in (fork, upstream)]
-            self.bases = bases.result()
+            self.bases, self.upstream_commits = brought.result()
             repository.require_trees(*self.bases)
             self.trees = Trees(self._base(), fork, upstream, merged)
             diffs.append(pool.submit(Diff, repository, self.trees.base, fork))
@@ -57,7 +55,7 @@ class Merge:
             self.blobs = blobs.result()
 
     def _base(self) -> str:
-        """Where there are several, git merges against a merge of them."""
+        """If there are several merge bases, git uses a merge of them as the base."""
         base, *others = self.bases
         for other in others:
             base = self.repository.write_commit(
@@ -65,20 +63,14 @@ class Merge:
             )
         return base
 
-    def _listing(self, tree: str) -> Listing:
-        entries = os.fsdecode(self.repository.git_bytes("ls-tree", "-r", "-z", tree)).split("\0")
-        pairs = (entry.split("\t", 1) for entry in entries if entry)
-        return {path: (info[:6], info.rpartition(" ")[2]) for info, path in pairs}
-
     def _without_what_is_missing(
         self, diffs: list[Future[Diff]], pool: ThreadPoolExecutor
     ) -> list[Future[Diff]]:
         """The three diffs, between trees that lack the files whose content the clone lacks."""
-        base = self._listing(self.trees.base)
+        base = files_in(self.repository, self.trees.base)
         listings = [base, self.fork_files, self.upstream_files, self.merged_files]
-        blobs = {blob for files in listings for mode, blob in files.values() if mode != _SUBMODULE}
-        answers = self.repository.git("cat-file", "--batch-check", stdin="\n".join(blobs) + "\n")
-        absent = {line.split()[0] for line in answers.split("\n") if line.endswith(" missing")}
+        blobs = {blob for files in listings for mode, blob in files.values() if mode != SUBMODULE}
+        absent = self.repository.missing(blobs)
         paths = {path for files in listings for path, (_, blob) in files.items() if blob in absent}
         entries = {path: [files.get(path) for files in listings] for path in sorted(paths)}
         self.missing = {path: each for path, each in entries.items() if each[1] != each[3]}
@@ -97,11 +89,11 @@ class Merge:
 
     @cached_property
     def trial(self) -> TrialMerge:
-        """What git makes of the parents."""
+        """The result of git's own merge of the parents."""
         repository, (base, fork, upstream, _) = self.repository, self.trees
         if len(self.bases) > 1:
             return repository.merge(fork, upstream)
-        # Without their history, in which git would look for the base all over again.
+        # These new commits have no history, so git does not search for the base again.
         trees = repository.git("rev-parse", *(f"{c}^{{tree}}" for c in (base, fork, upstream)))
         first, *parents = trees.split()
         root = repository.write_commit(first)
@@ -119,7 +111,7 @@ class Merge:
 
     @cached_property
     def of_both(self) -> list[str]:
-        """The files that are neither the fork's nor upstream's, but a merge of them or new."""
+        """The merged files that differ from both the fork's version and upstream's."""
         return [
             path
             for path, entry in self.merged_files.items()
@@ -147,14 +139,25 @@ def _commits(repository: ScratchRepository, revision: str | None) -> Commits:
     return Commits(parents[0], parents[1], merge)
 
 
-def _bases(repository: ScratchRepository, fork: str, upstream: str) -> list[str]:
-    # Where upstream's commits branch off in one place, this spares a walk through all history.
-    listed = repository.git("rev-list", "--boundary", f"{fork}..{upstream}").split()
-    if len(bases := [line[1:] for line in listed if line[0] == "-"]) == 1:
-        return bases
+def _brought_in(
+    repository: ScratchRepository, fork: str, upstream: str
+) -> tuple[list[str], dict[str, list[str]]]:
+    """The merge bases, and the parents of each commit that the fork lacks, oldest first."""
+    options = ("--reverse", "--parents", "--boundary")
+    listed = repository.git("rev-list", *options, f"{fork}..{upstream}").splitlines()
+    parents = {commit: its for commit, *its in map(str.split, listed)}
+    # Git marks with "-" the fork's commits that upstream's new commits start from.
+    bases = [commit[1:] for commit in parents if commit.startswith("-")]
+    # If there is only one, it is the merge base, and git need not walk through all history.
+    if len(bases) != 1:
+        bases = _merge_bases(repository, fork, upstream)
+    return bases, {c: its for c, its in parents.items() if not c.startswith("-")}
+
+
+def _merge_bases(repository: ScratchRepository, fork: str, upstream: str) -> list[str]:
     bases = repository.git("merge-base", "--all", fork, upstream, succeeds=(0, 1)).split()
     if not bases:
-        advice = " Run `git fetch --unshallow` there." * repository.is_shallow
+        advice = " Run `git fetch --unshallow` there." if repository.is_shallow else ""
         raise CompatError(f"The merge's parents share no history in {repository.path}.{advice}")
     return bases
 
@@ -163,7 +166,7 @@ def _work_tree(repository: ScratchRepository) -> str:
     """What `git commit --all` would commit, written through a copy of the index."""
     env = repository.env
     assert env
-    # With its time, by which git tells whether a file may have changed since it was staged.
+    # The copy keeps the index's time, which git uses to find files changed since staging.
     index = shutil.copy2(repository.git_path("index"), repository.folder / "index")
     repository.env = {**env, "GIT_INDEX_FILE": str(index)}
     try:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...git.trees import RAW, raw_changes
 from .merge import Merge
 
 REBUILD = (
@@ -32,7 +33,7 @@ class Overview(NamedTuple):
     insertions: int
     deletions: int
     conflicts: list[str]
-    # Files that merged cleanly, and differ from what git made of them.
+    # Files that merged cleanly, and then were changed by hand.
     hand_edits: list[str]
     renames: list[tuple[str, str]]
     rebuild: list[str]
@@ -42,10 +43,8 @@ class Overview(NamedTuple):
 
 def overview(merge: Merge, rebuild: Sequence[str]) -> Overview:
     repository, (fork, upstream, commit) = merge.repository, merge.commits
-    listed = repository.git("rev-list", "--reverse", "--parents", f"{fork}..{upstream}").split("\n")
-    commits = [line.split() for line in listed if line]
     trial = merge.trial
-    edited = repository.git("diff-tree", "-r", "-z", "--name-only", trial.tree, merge.trees.merged)
+    edited = repository.git_bytes("diff-tree", *RAW, trial.tree, merge.trees.merged)
     conflicts = sorted({*trial.conflicts, *trial.misplaced})
     files = merge.from_fork.files
     stat = repository.git(
@@ -58,13 +57,13 @@ def overview(merge: Merge, rebuild: Sequence[str]) -> Overview:
         fork,
         upstream,
         merge.bases[0],
-        len(commits),
-        [hashes[0] for hashes in commits if len(hashes) > 2],
+        len(merge.upstream_commits),
+        [each for each, parents in merge.upstream_commits.items() if len(parents) > 1],
         len(files) + len(merge.missing),
         sum(int(added) for added, _ in counts),
         sum(int(removed) for _, removed in counts),
         conflicts,
-        [path for path in edited.split("\0") if path and path not in conflicts],
+        [edit.new_path for edit in raw_changes(edited) if edit.new_path not in conflicts],
         [(f.old_path, f.new_path) for f in files if f.old_path and f.new_path and f[0] != f[1]],
         [path for path in paths if any(_matches(path, pattern) for pattern in rebuild)],
         list(merge.missing),

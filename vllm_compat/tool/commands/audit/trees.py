@@ -13,7 +13,7 @@ from ....outline.definitions import Import
 from ...analysis.plugin import Plugin
 from ...analysis.side import SharedModules, Side
 from ...git.blobs import Blobs, python_files
-from ...git.scratch import Listing
+from ...git.trees import Listing
 from ...sources.snapshot import BlobSnapshot, is_a_model, module_name
 from .merge import Merge
 

@@ -8,8 +8,9 @@ from ...ancestry.subjects import parse_subject
 from ...base.progress import progress
 from ...git.commit import Commit
 from ...git.graph import Graph
-from ...git.patches import Patches, differences
+from ...git.patches import Patches
 from ...git.scratch import ScratchRepository
+from ...git.trees import differences
 from .conflicts import Conflicts
 from .plan import Batch, Planner, Stop
 

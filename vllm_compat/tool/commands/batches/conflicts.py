@@ -11,8 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ...base.progress import progress
 from ...git.graph import Graph
-from ...git.patches import Edits, Patches, Version, differences
+from ...git.patches import Patches
 from ...git.scratch import ScratchRepository, TrialMerge
+from ...git.trees import Edits, Version, differences
 from .exposure import Exposure
 
 _MAX_MERGES_AT_ONCE = 8

@@ -10,8 +10,8 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ...git.patches import Edit, Edits, Version, files_in, is_garbled
 from ...git.scratch import ScratchRepository
+from ...git.trees import Edit, Edits, Version, files_in
 from .renames import Renames, rename_limit
 
 
@@ -46,14 +46,14 @@ class Exposure:
         our_sources = {v for p, v in our_deleted.items() if p in touched or self._is_moving(p)}
         our_renames = Renames(scratch, our_sources, set(our_added.values()))
         self._are_ours_tied = our_renames.are_tied(our_deleted, our_added)
-        self._is_unpredictable = any(map(is_garbled, fork)) or (
-            bool(sources) and len(sources) * len(added) > rename_limit(scratch) ** 2
+        self._is_unpredictable = bool(sources) and (
+            len(sources) * len(added) > rename_limit(scratch) ** 2
         )
 
     def is_plain(self, path: str, edit: Edit) -> bool:
         """Whether both sides only edit this file, so that it merges on its own."""
         versions = (*edit, *self._fork.get(path, [None]))
-        return all(version and version.is_file for version in versions) and not is_garbled(path)
+        return all(version and version.is_file for version in versions)
 
     def needs_a_merge(self) -> Iterator[bool]:
         """For each commit, whether it can do more than change how its plain files merge."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from ...git.patches import Version
 from ...git.scratch import ScratchRepository
+from ...git.trees import RAW, Version, raw_changes
 
 # Git takes 50% for a rename. The margin is for attributes, which depend on a file's real name.
-_OPTIONS = ("--stdin", "--find-copies=40%", "-l0", "--no-rename-empty", "--name-status")
+_OPTIONS = (*RAW, "--stdin", "--find-copies=40%", "-l0", "--no-rename-empty")
 _IDENTICAL = "100"
 _DEFAULT_LIMIT = 7000
 
@@ -60,11 +60,10 @@ class Renames:
         listings = [_named("new", targets), *(_named("old", group) for group in groups)]
         new, *olds = self._scratch.write_trees(listings)
         pairs = "".join(f"{old} {new}\n" for old in olds)
-        for line in self._scratch.git("diff-tree", *_OPTIONS, stdin=pairs).split("\n"):
-            status, *names = line.split("\t")
-            if len(names) == 2:
-                source, target = (name.rpartition("-")[2] for name in names)
-                self._scores.setdefault(target, {target: _IDENTICAL})[source] = status[1:]
+        listed = self._scratch.git_bytes("diff-tree", *_OPTIONS, stdin=pairs)
+        for *_, (source, target), score in raw_changes(listed):
+            if source and target:
+                self._scores.setdefault(target.blob, {target.blob: _IDENTICAL})[source.blob] = score
 
 
 def rename_limit(scratch: ScratchRepository) -> int:

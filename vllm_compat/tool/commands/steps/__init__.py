@@ -31,7 +31,6 @@ def run(args: argparse.Namespace) -> Reply:
     from ...arguments.settings import Settings
     from ...causes.ties import Causes
     from ...engine.check import check
-    from ...sources.commit_snapshot import CommitSnapshot
     from ...sources.history import History, require_a_range
     from .cuts import cut
     from .lanes import Lanes
@@ -46,7 +45,7 @@ def run(args: argparse.Namespace) -> Reply:
     repository, start, end = clone.repository, clone.commit_of(args.old), clone.commit_of(args.new)
     require_a_range(repository, start, end)
     history = History(repository, start, end)
-    outcome = check(history.start, CommitSnapshot(end, repository, end), plugin)
+    outcome = check(history.start, history.end, plugin)
     steps = cut(history, Causes(history, plugin.files).of_everything(outcome.findings))
     lanes = Lanes(
         repository, {lane: clone.refs.commit_of(lane) for lane in config.lanes if lane != "main"}
