@@ -30,7 +30,7 @@ TINY_LLAMA = {
 _models = tempfile.TemporaryDirectory()
 _HAS_GROUP_SPECS = vllm_has("vllm.v1.kv_cache_interface.KVCacheGroupSpec")
 # Where vLLM has several ways to cache Mamba state, this is the one that later became the only one.
-MAMBA_MODE = (
+MAMBA_MODE: dict[str, Any] = (
     {"mamba_cache_mode": "align"} if vllm_has("vllm.config.CacheConfig.mamba_cache_mode") else {}
 )
 
