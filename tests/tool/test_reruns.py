@@ -6,7 +6,6 @@ import shutil
 import pytest
 
 from tests.trees import write
-from vllm_compat.tool.analysis import memory, plugin, side
 from vllm_compat.tool.base import workers
 
 from .scenarios import BOTH, lay_out
@@ -111,20 +110,3 @@ def test_workers_find_what_one_process_does(cli, tmp_path, monkeypatch):
 
     assert alone.status == 1
     assert cli("check", "plugin", *BOTH) == alone
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_freeing_memory_changes_no_finding(cli, tmp_path, monkeypatch, seed):
-    pick = random.Random(seed).choice
-    lay_out(tmp_path, VLLM)
-    write(tmp_path, {path: pick(versions) for path, versions in VERSIONS.items()})
-    roomy = cli("check", "plugin", *BOTH)
-    shutil.rmtree(tmp_path / ".cache")
-    monkeypatch.setattr(workers, "_BATCH_BYTES", 1)
-    monkeypatch.setattr(memory, "_MAX_OBJECTS", 0)
-    monkeypatch.setattr(memory, "_OUTLINED_CHARACTERS_WORTH_FREEING", pick([0, 1 << 30]))
-    monkeypatch.setattr(side, "_MAX_PARSED_CHARACTERS", 0)
-    monkeypatch.setattr(plugin, "_MAX_OUTLINED_BYTES", 0)
-
-    assert roomy.status == 1
-    assert cli("check", "plugin", *BOTH) == roomy

@@ -17,14 +17,15 @@ def text(rng, most):
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_a_sketch_loses_no_file_and_adds_none(seed):
+def test_a_sketch_loses_no_file(seed):
     rng = random.Random(seed)
     files = {str(number): text(rng, 12).encode() for number in range(30)}
     sketch = Sketch(files)
 
     for word in (text(rng, 4) for _ in range(50)):
         having = [path for path, content in files.items() if word.encode() in content]
-        assert not word or list(sketch.containing(word, files.__getitem__)) == having
+        found = sketch.candidates(word, files.__getitem__)
+        assert [path for path in found if path in having] == having
 
 
 @pytest.mark.parametrize("seed", range(20))

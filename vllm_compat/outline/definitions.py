@@ -112,7 +112,6 @@ class Function(Named):
 
     @cached_property
     def node(self) -> FunctionNode:
-        self.module.parsed.append(self)
         return self.module.skeleton.complete(self.stub)
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container
 from functools import cached_property
 
 from .definitions import Binding, Function, Variable
@@ -17,71 +17,24 @@ from .syntax import last_name, strings_in
 class Module:
     # For a script, the modules in its folder, which it imports as if they were top-level ones.
     neighbours: Container[str] = ()
-    _is_lean = False
 
     def __init__(self, name: str, path: str, source: bytes) -> None:
         self.name = name
         self.path = path
         self.source = source
         self.is_package = path.endswith("/__init__.py")
-        self.parsed: list[Function] = []
-        # The lines on which each pattern was found.
-        self.matches: dict[str, list[int]] = {}
 
     def __repr__(self) -> str:
         return f"<Module {self.name}>"
 
-    @cached_property
-    def source(self) -> bytes:
-        return self._read_again()
-
     @property
     def text(self) -> str:
-        """Kept only with the skeleton: a search passes over far more files than it parses."""
+        """Only a parsed module keeps its text, since searches read many more files than that."""
         return self.skeleton.text if self.is_outlined else decode(self.source, self.path)
-
-    def parse_bodies(self) -> None:
-        """Raises unless the whole file is valid."""
-        nodes = self.skeleton.complete_all()
-        for function in self.functions:
-            if function.line in nodes and "node" not in vars(function):
-                function.node = nodes[function.line]
-                function.node.decorator_list = function.stub.decorator_list
-                self.parsed.append(function)
-
-    def forget_bodies(self) -> None:
-        """Free its functions' syntax trees, which are parsed again if they are needed again."""
-        while self.parsed:
-            cached = vars(self.parsed.pop())
-            for derived in ("node", "binders", "words", "header"):
-                cached.pop(derived, None)
-
-    def shed(self, read_again: Callable[[], bytes]) -> None:
-        """Free its source, and the imports and docstrings that its scope has no more use for."""
-        self._read_again = read_again
-        cached = vars(self)
-        cached.pop("source", None)
-        if "scope" in cached and not self._is_lean:
-            self._is_lean = True
-            for body in (self.skeleton.node.body, *(cls.node.body for cls in self.scope.classes)):
-                body[:] = [node for node in body if not _is_spent(node)]
 
     @property
     def is_outlined(self) -> bool:
         return "skeleton" in vars(self)
-
-    def forget_outline(self) -> None:
-        """Free all but its source. No definition that was read from it may be used again."""
-        self.forget_bodies()
-        cached = vars(self)
-        scopes = [cached["scope"]] if "scope" in cached else []
-        for scope in scopes:
-            scopes += [cls.scope for cls in scope.classes if "scope" in vars(cls)]
-            # They refer to each other, and the garbage collector may be off.
-            for definition in (*scope.classes, *scope.functions):
-                vars(definition).clear()
-        for derived in ("skeleton", "scope", "functions", "lazy"):
-            cached.pop(derived, None)
 
     @cached_property
     def skeleton(self) -> Skeleton:
@@ -153,14 +106,3 @@ class Module:
         parts = self.name.split(".")
         parts = parts[: max(0, len(parts) - level + self.is_package)]
         return ".".join([*parts, name] if name else parts)
-
-
-def _is_spent(node: ast.stmt) -> bool:
-    if type(node) is ast.Expr:
-        return type(node.value) is ast.Constant
-    if type(node) is ast.If:
-        return not node.orelse and last_name(node.test) == "TYPE_CHECKING"
-    if type(node) is ast.ImportFrom:
-        # Under another name, the import is the only trace that something is used.
-        return not any(alias.asname for alias in node.names)
-    return type(node) is ast.Import

@@ -95,7 +95,6 @@ class Scope:
         module, owner = self._module, self._owner
         if isinstance(node, FUNCTION_NODES):
             function = Function(node, module, owner)
-            module.skeleton.shrink(node)
             if runs:
                 self.functions.append(function)
             if function.decorators.isdisjoint(("setter", "deleter")):

@@ -15,7 +15,7 @@ import warnings
 from array import array
 from collections.abc import Iterator
 from importlib.util import decode_source
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from .._errors import CompatError
 from .syntax import statements
@@ -57,7 +57,6 @@ _HEADER = re.compile(
     r":(?P<opens_block>[ \t]*(?:#[^\n]*)?(?=\n))?",
     re.S,
 )
-_BLANK = cast(ast.FunctionDef, ast.parse("def blank(): 0").body[0])
 
 
 @functools.cache
@@ -104,9 +103,12 @@ class Skeleton:
         cut = self._functions.get(stub.lineno)
         if cut is None:
             return stub
-        text = self.text[cut.start : cut.end if with_body else cut.colon]
-        above = "if 1:" * bool(stub.col_offset) + "\n" * (stub.lineno - 1)
-        node = parse(above + text + ":0" * (not with_body), self.path).body[0]
+        text = (
+            self.text[cut.start : cut.end] if with_body else f"{self.text[cut.start : cut.colon]}:0"
+        )
+        # An indented function is only valid inside a block.
+        opening = "if 1:" if stub.col_offset else ""
+        node = parse(opening + "\n" * (stub.lineno - 1) + text, self.path).body[0]
         whole = node.body[0] if isinstance(node, ast.If) else node
         assert isinstance(whole, FUNCTION_NODES)
         whole.decorator_list = stub.decorator_list
@@ -124,11 +126,6 @@ class Skeleton:
                 elif isinstance(node, FUNCTION_NODES) and node.lineno in self._functions:
                     found[node.lineno] = node
         return found
-
-    def shrink(self, stub: FunctionNode) -> None:
-        """Let stubs share the parts that are the same in all, which are most of their memory."""
-        if stub.lineno in self._functions:
-            stub.args, stub.body = _BLANK.args, _BLANK.body
 
     @functools.cached_property
     def _line_starts(self) -> array[int]:

@@ -1,18 +1,17 @@
-"""Tells a receiver by its member's name, where vLLM has lost that name altogether."""
+"""Guesses an object's class from a member's name, if the new vLLM no longer has that name."""
 
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from ...outline import Class, Module
 from ...outline.definitions import Import
+from ..sources.snapshot import Snapshot
+from . import search
 from .changes import members_left
+from .memo import memoized
+from .side import Side, across_files
 from .values import ANY, Instance, Value
-
-if TYPE_CHECKING:
-    from ..sources.snapshot import Snapshot
-    from .side import Side
 
 # Where the objects are defined that plugins pass around without annotations.
 _CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")
@@ -28,22 +27,26 @@ def names_left(old: Snapshot, new: Snapshot) -> dict[str, list[str]]:
     return left
 
 
-def refined(side: Side, receiver: Value, name: str) -> Value:
+def refined(side: Side, old: Side, new: Side, receiver: Value, name: str) -> Value:
     """The class that had `name`, for a receiver that is unknown or declared as a base of it."""
     declared = [atom.cls for atom in receiver if isinstance(atom, Instance)]
     if receiver != ANY and (not declared or any(side.attribute(cls, name) for cls in declared)):
         return receiver
-    for cls in _classes_that_had(side, name):
+    holders = _classes_that_had(old, name, new.snapshot)
+    if not holders or _is_the_plugins_too(side, name):
+        return receiver
+    for cls in map(side.counterpart, holders):
+        if not isinstance(cls, Class):
+            continue
         if receiver == ANY or any(base in side.mro(cls)[1:] for base in declared):
             return (Instance(cls),)
     return receiver
 
 
-def among_imports(side: Side, module: Module, name: str) -> Value:
-    """The `self` of a function that is patched in out of sight, by the classes its file imports."""
-    if side.other is None or "_" not in name.strip("_"):
+def among_imports(side: Side, old: Side, new: Side, module: Module, name: str) -> Value:
+    """The `self` of a function that another file patches in: a class that its own file imports."""
+    if "_" not in name.strip("_"):
         return ANY
-    old, new = (side, side.other) if side.is_old else (side.other, side)
     imported = (
         found
         for bound in module.scope
@@ -58,21 +61,14 @@ def among_imports(side: Side, module: Module, name: str) -> Value:
     return (Instance(here),) if isinstance(here, Class) else ANY
 
 
-def _classes_that_had(side: Side, name: str) -> list[Class]:
-    from . import search
+@memoized
+def _classes_that_had(old: Side, name: str, new: Snapshot) -> list[Class]:
+    paths = () if new.has_word(name) else old.contrast.names_left[name]
+    holders = filter(None, (search.module_at(old, path) for path in paths))
+    return list(search.classes_with(holders, name))
 
-    assert side.other
-    old, new = (side, side.other) if side.is_old else (side.other, side)
-    memo, key = old.vllm_memo, ("lost from", name)
-    if key not in memo:
-        paths = () if new.snapshot.has_word(name) else old.names_left[name]
-        holders = filter(None, (search.module_at(old, path) for path in paths))
-        memo[key] = list(search.classes_with(holders, name))
 
-    def is_the_plugins_too() -> bool:
-        own = search.classes_with(side.plugin.containing(name), name)
-        return not all(map(side.builds_on_vllm, own))
-
-    if not memo[key] or side.across_files(key, is_the_plugins_too):
-        return []
-    return [here for here in map(side.counterpart, memo[key]) if isinstance(here, Class)]
+@across_files
+def _is_the_plugins_too(side: Side, name: str) -> bool:
+    own = search.classes_with(side.plugin.containing(name), name)
+    return not all(map(side.builds_on_vllm, own))

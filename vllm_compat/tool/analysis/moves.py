@@ -9,6 +9,8 @@ from ...outline import Class, Definition, Function, Module, Variable
 from ...outline.definitions import Binding, Import, Named
 from ...outline.skeleton import code_words
 from ..sources.snapshot import module_name
+from .memo import memoized
+from .release import Release, Resolver
 from .search import upstream_modules
 from .side import Side
 
@@ -36,7 +38,7 @@ def is_alike(was: Binding, now: Binding) -> bool:
     return False
 
 
-def moved_to(old: Side | None, new: Side, source: str, name: str) -> list[str]:
+def moved_to(old: Resolver | None, new: Resolver, source: str, name: str) -> list[str]:
     """The modules that define `name`, which was in `source`, now and did not before."""
     defines = re.compile(
         rf"(?m){name}\b(?:(?<=^def {name})|(?<=^async def {name})|(?<=^class {name})"
@@ -67,27 +69,24 @@ def before_the_move(old: Side, new: Side, imported: Import) -> list[Definition]:
     A plugin that has followed a move is still compared with what it was written for.
     """
     now = next(iter(new.find(".".join(filter(None, imported))) or ()), None)
-    return _before(old, new, now) if isinstance(now, (Module, Named)) else []
+    return _before(old.release, now, new.release) if isinstance(now, (Module, Named)) else []
 
 
 def moved_from(
     old: Side, new: Side, now: Module | Class | Function
 ) -> Module | Class | Function | None:
-    return next((was for was in _before(old, new, now) if isinstance(was, type(now))), None)
+    return next(
+        (was for was in _before(old.release, now, new.release) if isinstance(was, type(now))), None
+    )
 
 
-def _before(old: Side, new: Side, now: Module | Named) -> list[Definition]:
-    memo, key = old.vllm_memo, ("before a move", now)
-    if key not in memo:
-        # Two imports that are broken may lead to each other.
-        memo[key] = []
-        homes = _old_names(old, new, now)
-        memo[key] = (old.find(homes[0]) or []) if len(homes) == 1 else []
-    found: list[Definition] = memo[key]
-    return found
+@memoized
+def _before(old: Release, now: Module | Named, new: Release) -> list[Definition]:
+    homes = _old_names(old, new, now)
+    return (old.find(homes[0]) or []) if len(homes) == 1 else []
 
 
-def _old_names(old: Side, new: Side, now: Module | Named) -> list[str]:
+def _old_names(old: Release, new: Release, now: Module | Named) -> list[str]:
     if isinstance(now, Module):
         stem = now.name.rpartition(".")[2]
         names = (module_name(path) for path in old.snapshot.paths if stem in path)
@@ -95,6 +94,6 @@ def _old_names(old: Side, new: Side, now: Module | Named) -> list[str]:
     if old.find(now.qualified_name):
         return [now.qualified_name]
     if now.owner:
-        owners = _before(old, new, now.owner)
+        owners = _before(old, now.owner, new)
         return [f"{cls.qualified_name}.{now.name}" for cls in owners if isinstance(cls, Class)]
     return [f"{place}.{now.name}" for place in moved_to(new, old, now.module.name, now.name)]

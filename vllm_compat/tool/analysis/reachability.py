@@ -10,7 +10,8 @@ from ...outline import Function, Module
 from . import search
 from .evaluate import lazy_imports
 from .mentions import Mention, function_at, lines_with, mentions
-from .side import Side
+from .plugin import PluginModule
+from .side import Side, across_files
 from .walk import Walk
 
 _MAX_CALL_DEPTH = 2
@@ -18,34 +19,37 @@ _IMPORTS = ("import ", "from ", "lazy ")
 
 
 def is_guarded_off(side: Side, module: Module, function: Function | None) -> bool:
-    def is_off(name: str, is_module: bool) -> bool:
-        return side.across_files(
-            ("only dead code has", name, is_module),
-            lambda: _Search(side).only_dead_code_has(name, is_module, 0),
-        )
+    return any(_only_dead_code_has(side, *way) for way in _ways_in(side, module, function))
 
-    return any(is_off(*way) for way in _ways_in(side, module, function))
+
+@across_files
+def _only_dead_code_has(side: Side, name: str, is_module: bool) -> bool:
+    return _Search(side).only_dead_code_has(name, is_module, 0)
+
+
+@across_files
+def _files_with_guards(side: Side) -> set[PluginModule]:
+    return side.plugin.with_guards()
 
 
 def is_idle(side: Side, module: Module, function: Function | None) -> bool:
-    """Whether only the other vLLM gets there: by a hook of its own, or a module that one names."""
+    """Whether only the other vLLM calls this function, or the code that imports this module."""
+    return _is_never_called(side, function) or _only_unused_hooks_name(side, module)
 
-    def only_hooks_name_it() -> bool:
-        stem = module.name.rpartition(".")[2]
-        pattern = re.compile(rf"{re.escape(stem)}\b(?<!\w{re.escape(stem)})")
-        users = (
-            function_at(other, line)
-            for other in side.plugin.containing(stem)
-            if other is not module
-            for line in lines_with(other, pattern)
-        )
-        # The first is nearly always an import at the top of a file, which settles it.
-        return _is_never_called(side, next(users, None)) and all(
-            _is_never_called(side, user) for user in users
-        )
 
-    return _is_never_called(side, function) or side.across_files(
-        ("only hooks name", module.name), only_hooks_name_it
+@across_files
+def _only_unused_hooks_name(side: Side, module: Module) -> bool:
+    stem = module.name.rpartition(".")[2]
+    pattern = re.compile(rf"{re.escape(stem)}\b(?<!\w{re.escape(stem)})")
+    users = (
+        function_at(other, line)
+        for other in side.plugin.containing(stem)
+        if other is not module
+        for line in lines_with(other, pattern)
+    )
+    # The first is nearly always an import at the top of a file, which settles it.
+    return _is_never_called(side, next(users, None)) and all(
+        _is_never_called(side, user) for user in users
     )
 
 
@@ -57,7 +61,7 @@ def _is_never_called(side: Side, function: Function | None) -> bool:
     name = function.name
     if name.startswith("__") or side.upstream_attribute(cls, name):
         return False
-    if not (side.other and side.other.upstream_attribute(cls, name)):
+    if not (side.contrast.other_inherits(side, cls, name)):
         return False
     return not search.plugin_calls(side, name) and not any(
         search.may_be(side, read.receiver(side), cls) is not False
@@ -90,7 +94,7 @@ class _Search:
 
     def _search(self, name: str, is_module: bool, depth: int) -> bool:
         plugin, word, needle = self._side.plugin, re.escape(name), name.encode()
-        guarded = self._side.across_files("may have guards", plugin.with_guards)
+        guarded = _files_with_guards(self._side)
         named = plugin.containing(name)
         # A file that only defines it does not count.
         if not any(

@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from ...outline import Class, Module
 from ...outline.syntax import last_name
 from ..sources.snapshot import is_a_model, module_name
+from .memo import memoized
 from .mentions import Mention, lines_at, mentions
 from .plugin import PluginModule
-from .side import Side
-from .values import Instance, Subclass, Super, Value
+from .release import Resolver
+from .side import Side, across_files
+from .values import Value, class_of
 
 _CLASS = re.compile(r"class (\w+) *(?:\[.*\])?\(((?:#.*|[^:#])*)")
 _ALIAS = re.compile(r"\n *(_*[A-Z]\w*)(?:: [^=\n]+)? = ([\w.]+)(?=\s)")
@@ -21,7 +23,7 @@ _WORD = re.compile(r"\w+")
 
 
 def upstream_modules(
-    side: Side, word: str, near: str = "", *, only_its_kind: bool = False
+    side: Resolver, word: str, near: str = "", *, only_its_kind: bool = False
 ) -> Iterator[Module]:
     """vLLM's modules that contain `word`, those closest to the path `near` first.
 
@@ -44,7 +46,7 @@ def upstream_modules(
                 yield module
 
 
-def module_at(side: Side, path: str) -> Module | None:
+def module_at(side: Resolver, path: str) -> Module | None:
     module = side.module(module_name(path))
     return module if isinstance(module, Module) and module.path == path else None
 
@@ -52,16 +54,14 @@ def module_at(side: Side, path: str) -> Module | None:
 def _matching(
     modules: Iterable[Module], word: str, pattern: str, by_name: str
 ) -> Iterator[Mention]:
-    """`by_name` ends the name of the builtin that takes the word as a string."""
+    """A match without a dot counts only shortly after the text `by_name`, such as `setattr`."""
     for module in _that_may_match(modules, pattern):
-        if pattern not in module.matches:
-            module.matches[pattern] = _lines_matching(module, pattern, by_name)
-        if lines := module.matches[pattern]:
+        if lines := _lines_matching(module, pattern, by_name):
             yield from mentions(module, word, lines)
 
 
 def _that_may_match(modules: Iterable[Module], pattern: str) -> Iterator[Module]:
-    """This keeps an edit to one of the others from making the answer stale."""
+    """The other files are not read, so an edit to them keeps the cached result."""
     return (m for m in modules if not isinstance(m, PluginModule) or m.may_match(pattern))
 
 
@@ -82,8 +82,17 @@ def writes(modules: Iterable[Module], name: str) -> Iterator[Mention]:
 
 
 def reads(modules: Iterable[Module], name: str) -> Iterator[Mention]:
-    found = _matching(modules, name, rf"""{name}\b(?<=[."']{name})(?!\s*=[^=])""", "attr(")
+    found = _matching(modules, name, _read_of(name), "attr(")
     return (mention for mention in found if mention.is_read)
+
+
+def reads_or_strings(modules: Iterable[Module], name: str) -> Iterator[Mention]:
+    found = _matching(modules, name, _read_of(name), "")
+    return (each for each in found if each.is_read or isinstance(each.node, ast.Constant))
+
+
+def _read_of(name: str) -> str:
+    return rf"""{name}\b(?<=[."']{name})(?!\s*=[^=])"""
 
 
 def upstream_reads(side: Side, name: str, near: str) -> Iterator[Mention]:
@@ -99,12 +108,6 @@ def plugin_calls(side: Side, name: str) -> bool:
     return False
 
 
-def class_of(atom: object) -> Class | None:
-    if isinstance(atom, (Instance, Subclass, Super)):
-        return atom.cls
-    return atom if isinstance(atom, Class) else None
-
-
 def may_be(side: Side, receiver: Value, cls: Class) -> bool | None:
     """Whether an object of `cls` can stand behind `receiver`; None if that is unknown."""
     classes = [class_of(atom) for atom in receiver]
@@ -118,16 +121,13 @@ def may_be(side: Side, receiver: Value, cls: Class) -> bool | None:
 
 def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
     """Whether the plugin sets `name` on that module or class itself, or on a base of it."""
-    patched = side.across_files(("patched", name), lambda: _patched(side, name))
+    patched = _patched(side, name)
     homes = side.classes(owner) if isinstance(owner, Class) else [owner]
-    return any(address(home) in patched for home in homes)
+    return not patched.isdisjoint(homes)
 
 
-def address(home: Module | Class) -> tuple[str, int]:
-    return (home.path, 0) if isinstance(home, Module) else (home.module.path, home.line)
-
-
-def _patched(side: Side, name: str) -> set[tuple[str, int]]:
+@across_files
+def _patched(side: Side, name: str) -> set[Module | Class]:
     # Not on `self`, which is most writes and never a patch.
     pattern = rf"""{name}(?:(?<=\.{name})(?<!self\.{name})\s*=(?!=)|["']\s*,)"""
     # A constructor is in nearly every file, and is hardly ever patched.
@@ -137,7 +137,7 @@ def _patched(side: Side, name: str) -> set[tuple[str, int]]:
         mention for mention in _matching(modules, name, pattern, "setattr") if mention.is_written
     )
     receivers = (atom for write in found for atom in write.receiver(side))
-    return {address(atom) for atom in receivers if isinstance(atom, (Module, Class))}
+    return {atom for atom in receivers if isinstance(atom, (Module, Class))}
 
 
 def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) -> Class | None:
@@ -146,45 +146,36 @@ def subclass_with(side: Side, modules: Iterable[Module], cls: Class, name: str) 
     return next((other for other in others if other.node.bases and cls in side.mro(other)), None)
 
 
+@memoized
 def homes_of_heirs(side: Side, cls: Class) -> set[Module]:
     """vLLM's modules that may have a class that derives from `cls`. This parses none."""
-    memo, key = side.vllm_memo, ("homes of heirs", cls)
-    if key not in memo:
-        homes, names = set(), [cls.name, *([cls.owner.name] if cls.owner else [])]
-        for name in names:
-            for module in upstream_modules(side, name):
-                for heir, bases in _derivations(side, module):
-                    if name in bases:
-                        homes.add(module)
-                        if heir not in names:
-                            names.append(heir)
-        memo[key] = homes
-    found: set[Module] = memo[key]
-    return found
+    homes, names = set(), [cls.name, *([cls.owner.name] if cls.owner else [])]
+    for name in names:
+        for module in upstream_modules(side, name):
+            for heir, bases in _derivations(side, module):
+                if name in bases:
+                    homes.add(module)
+                    if heir not in names:
+                        names.append(heir)
+    return homes
 
 
+@memoized
 def _derivations(side: Side, module: Module) -> list[tuple[str, list[str]]]:
     """Each class with the words among its bases, and each alias with what it stands for."""
-    memo, key = side.vllm_memo, ("derivations", module)
-    if key not in memo:
-        text = module.text
-        pairs = [*_CLASS.findall(text), *_ALIAS.findall(text)]
-        for match in _IMPORTED_AS.finditer(text):
-            line = text.rfind("\n", 0, match.start()) + 1
-            pairs.append((match[1], text[line : match.start()]))
-        memo[key] = [(name, _WORD.findall(source)) for name, source in pairs]
-    found: list[tuple[str, list[str]]] = memo[key]
-    return found
+    text = module.text
+    pairs = [*_CLASS.findall(text), *_ALIAS.findall(text)]
+    for match in _IMPORTED_AS.finditer(text):
+        line = text.rfind("\n", 0, match.start()) + 1
+        pairs.append((match[1], text[line : match.start()]))
+    return [(name, _WORD.findall(source)) for name, source in pairs]
 
 
+@across_files
 def plugin_heir_with(side: Side, cls: Class, name: str) -> str | None:
-    """The same for one of vLLM's classes, among the plugin's. It gives that class's name."""
-
-    def search() -> str | None:
-        heir = subclass_with(side, side.plugin.containing(name), cls, name)
-        return heir.name if heir else None
-
-    return side.across_files(("heir", cls, name), search)
+    """The name of a class of the plugin that derives from vLLM's `cls` and has `name`."""
+    heir = subclass_with(side, side.plugin.containing(name), cls, name)
+    return heir.name if heir else None
 
 
 def classes_with(modules: Iterable[Module], name: str) -> Iterator[Class]:

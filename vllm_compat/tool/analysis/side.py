@@ -1,29 +1,28 @@
-"""One side of a comparison: the plugin together with one vLLM."""
+"""One side of a comparison: what the plugin's names mean on one vLLM, while one file is checked."""
 
 from __future__ import annotations
 
 import ast
 import functools
-import hashlib
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Mapping
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from ...outline import Class, Definition, Function, Module, Opaque, Tree, Variable
-from ...outline.definitions import Binding, Import, Named
+from ...outline import Class, Definition, Function, Module, Opaque
+from ...outline.definitions import Binding, Import
 from ...outline.scope import END, Condition
 from ...outline.syntax import TRY_NODES, last_name
-from ...outline.tree import Base, Unknowable
-from ..sources.snapshot import BUILT, Snapshot
-from .plugin import Plugin, PluginModule
+from ...outline.tree import Base
+from .context import FileContext
+from .memo import Memos, memoized, memoized_in_cycles
+from .plugin import PluginModule, Reads
+from .release import Release, Resolver
+from .values import ANY, Value
 
+_Args = ParamSpec("_Args")
 _Answer = TypeVar("_Answer")
 _NO_MEMBERS = ("object", "ABC", "Generic", "Protocol")
-_MAX_PARSED_CHARACTERS = 120_000
-SharedModules = dict[tuple[str, bytes], Module]
-
-
-def shared_key(module: Module) -> tuple[str, bytes]:
-    return module.path, hashlib.sha256(module.source).digest()
+# Says whether each block of an `if`, `match` or `try` at the top of a module runs.
+Judge = Callable[["Side", Module, ast.stmt], dict[int, bool | None]]
 
 
 def is_upstream(definition: object) -> bool:
@@ -31,189 +30,114 @@ def is_upstream(definition: object) -> bool:
     return type(getattr(definition, "module", definition)) is Module
 
 
-class Side(Tree):
-    def __init__(self, snapshot: Snapshot, plugin: Plugin, shared: SharedModules) -> None:
-        """`shared` lets two sides parse a file once, where both have the same bytes."""
-        super().__init__(snapshot)
-        self.snapshot = snapshot
+class Contrast:
+    """What a side learns from the other vLLM. These answers hold where there is no other."""
+
+    # The members' names that vLLM has lost, each with the files that had it.
+    names_left: Mapping[str, list[str]] = {}
+
+    def other_has(self, side: Side, owner: Module | Class, name: str) -> bool | None:
+        """Whether `owner` has that member on the other vLLM; None if `owner` is not there."""
+        return None
+
+    def other_inherits(self, side: Side, cls: Class, name: str) -> bool:
+        """Whether the plugin's class has a base with that member on the other vLLM."""
+        return False
+
+    def before_the_move(self, side: Side, imported: Import) -> list[Definition]:
+        """On the old side, what an import meant before vLLM moved its target."""
+        return []
+
+    def refined(self, side: Side, receiver: Value, name: str) -> Value:
+        """A better guess at a receiver, for one of `names_left`."""
+        return receiver
+
+    def guess_self(self, side: Side, module: Module, name: str) -> Value:
+        """A guess at `self` in `self.name`, in a function outside any class."""
+        return ANY
+
+    def reopened(self, side: Side, context: FileContext) -> Side:
+        """The same side, in another context and with no memos of the plugin."""
+        fresh = Side(side.release, context, side.judge)
+        fresh.local_bases = side.local_bases
+        return fresh
+
+
+class Side(Resolver):
+    def __init__(
+        self, release: Release, plugin: FileContext, judge: Judge, contrast: Contrast | None = None
+    ) -> None:
+        super().__init__(release.snapshot)
+        self.release = release
         self.plugin = plugin
-        self.other: Side | None = None
-        self.is_old = False
-        self.names_left: dict[str, list[str]] = {}
+        self.judge = judge
+        self.contrast = contrast or Contrast()
+        self.has_another_vllm = contrast is not None
+        # The bases of classes that functions define. Only a walk of the function finds them.
         self.local_bases: dict[Class, list[Base]] = {}
-        self._plugin_classes: list[Class] = []
-        self._shared = shared
-        self.vllm_memo: dict[object, Any] = {}
-        self._plugin_memo: dict[object, Any] = {}
-        self._classes: dict[Class, tuple[list[Base], list[Class]]] = {}
+        self.helpers_running: set[Function] = set()
 
-    def start_file(self) -> None:
-        """Forget what came from the plugin, so that the next file's reads of it are all noted."""
-        self._plugin_memo.clear()
-        self.local_bases.clear()
-        self._forget_orders()
+    def memos_about(self, subject: object) -> Memos:
+        if type(subject) is PluginModule or type(getattr(subject, "module", None)) is PluginModule:
+            return self._memos
+        return self.release.memos_about(subject)
 
-    def _forget_orders(self) -> None:
-        for cls in self._plugin_classes:
-            self._mros.pop(cls, None)
-            self._classes.pop(cls, None)
-        self._plugin_classes.clear()
-
-    def across_files(self, key: object, compute: Callable[[], _Answer]) -> _Answer:
-        """For a question to the whole plugin, whose answer holds nothing of the plugin's.
-
-        What it read is kept with it, and counts as read by each file that asks.
-        """
-        plugin = self.plugin
-        key = ("across files", key, plugin.is_in_a_test)
-        if key not in self.vllm_memo:
-            sides = [side for side in (self, self.other) if side]
-            outer, memos = plugin.reads.take(), [side._plugin_memo for side in sides]
-            for side in sides:
-                side._plugin_memo = {}
-                side._forget_orders()
-            try:
-                self.vllm_memo[key] = compute(), plugin.reads.take()
-            finally:
-                plugin.reads.add(*outer)
-                for side, memo in zip(sides, memos, strict=True):
-                    side._plugin_memo = memo
-        answer, reads = self.vllm_memo[key]
-        plugin.reads.add(*reads)
-        return cast(_Answer, answer)
-
-    def shed(self) -> None:
-        for module in self._modules.values():
-            if type(module) is Module and vars(module).get("source"):
-                module.shed(functools.partial(self.snapshot.read, module.path))
-
-    def outlined_characters(self) -> int:
-        modules = self._modules.values()
-        return sum(len(m.text) for m in modules if type(m) is Module and m.is_outlined)
-
-    def forget_bodies(self) -> None:
-        """Only once there are many: neighbouring files ask for the same ones again."""
-        modules = [m for m in self._modules.values() if isinstance(m, Module) and m.parsed]
-        parsed = (function.span for module in modules for function in module.parsed)
-        if sum(span.end - span.start for span in parsed) > _MAX_PARSED_CHARACTERS:
-            for module in modules:
-                module.forget_bodies()
+    def ask_the_whole_plugin(self, compute: Callable[..., _Answer], *args: object) -> _Answer:
+        """See `across_files`."""
+        memos, plugin = self.release.memos_about(compute), self.plugin
+        key = (compute, plugin.is_a_test, *args)
+        if key not in memos:
+            # A memo of this file would hide from the notes what the answer has to read.
+            with plugin.for_one_question() as context:
+                memos[key] = compute(self.contrast.reopened(self, context), *args), context.reads
+        answer, reads = cast(tuple[_Answer, Reads], memos[key])
+        plugin.reads.add(reads)
+        return answer
 
     def is_compared(self, module_name: str) -> bool:
-        """Whether the module is among those that differ from side to side."""
-        return module_name.partition(".")[0] == "vllm"
+        return self.release.is_compared(module_name)
 
-    def paths_read(self) -> set[str]:
-        return {m.path for m in self._modules.values() if isinstance(m, Module) and is_upstream(m)}
+    def lookup(self, name: str) -> list[Definition]:
+        return self.release.lookup(name)
 
-    def memo(self, about: Module | Named) -> dict[object, Any]:
-        is_vllms = type(getattr(about, "module", about)) is Module
-        return self.vllm_memo if is_vllms else self._plugin_memo
+    def module(self, name: str) -> Module | Opaque | None:
+        top, own = name.partition(".")[0], self.plugin.modules
+        if top in own and top not in ("vllm", "vllm_compat"):
+            return own.get(name)
+        return self.release.module(name)
 
     def bindings(self, holder: Module | Class, name: str, before: int = END) -> list[Binding]:
         module = holder if isinstance(holder, Module) else holder.module
         if not isinstance(module, PluginModule):
             return holder.scope.get(name, before)
-        return holder.scope.get(name, before, functools.partial(self._judge, module))
+        return holder.scope.get(name, before, functools.partial(self._holds, module))
+
+    def mro(self, cls: Class) -> list[Base]:
+        if type(cls.module) is Module and cls not in self.local_bases:
+            return self.release.mro(cls)
+        return super().mro(cls)
 
     def bases(self, cls: Class) -> list[Base]:
-        if not is_upstream(cls):
-            self._plugin_classes.append(cls)
-        if cls in self.local_bases:
-            return self.local_bases[cls]
-        try:
-            bases = super().bases(cls)
-        except Unknowable:
-            return [Variable("unknown", cls.line, cls.module, None)]
-        return [self._foreign_alias(cls, base) for base in bases]
+        return self.local_bases[cls] if cls in self.local_bases else super().bases(cls)
 
-    def _foreign_alias(self, cls: Class, base: Base) -> Base:
-        """`Base = object` names no class of vLLM's, but it is not a mystery either."""
-        for alias in self.bindings(cls.module, base.name) if isinstance(base, Variable) else ():
-            if (
-                isinstance(alias, Variable)
-                and isinstance(alias.value, ast.Name)
-                and alias.value.id == "object"
-            ):
-                return Opaque("object")
-        return base
-
-    def classes(self, cls: Class) -> list[Class]:
-        order = self.mro(cls)
-        # While an order is being worked out, another list stands in for it.
-        known_order, classes = self._classes.get(cls, (None, []))
-        if known_order is not order:
-            classes = [base for base in order if isinstance(base, Class)]
-            self._classes[cls] = order, classes
-        return classes
-
-    def field_names(self, cls: Class) -> tuple[str, ...]:
-        return tuple(name for base in self.classes(cls) for name in base.scope.annotated)
-
-    def knows_bases(self, cls: Class) -> bool:
-        """False where a base is computed, or its import is broken."""
-        return not any(isinstance(base, Variable) for base in self.mro(cls))
-
-    def is_a_layer(self, cls: Class) -> bool:
-        return any(isinstance(b, Opaque) and b.name.endswith("nn.Module") for b in self.mro(cls))
-
+    @memoized
     def builds_on_vllm(self, cls: Class) -> bool:
-        if is_upstream(cls):
-            return True
-        memo, key = self._plugin_memo, ("builds on vLLM", cls)
-        if key not in memo:
-            memo[key] = any(map(is_upstream, self.classes(cls)))
-        return bool(memo[key])
+        return any(map(is_upstream, self.classes(cls)))
 
+    @memoized
     def host_of(self, mixin: Class) -> Class | None:
         """For one of the plugin's mixins, a class that mixes it into one of vLLM's."""
-        key = ("host", mixin)
-        if key not in self._plugin_memo:
-            foreign = (b.name for b in self.mro(mixin) if isinstance(b, Opaque))
-            is_mixin = not self.builds_on_vllm(mixin) and all(
-                n.endswith(_NO_MEMBERS) for n in foreign
-            )
-            modules = self.plugin.deriving_from(mixin.name) if is_mixin else []
-            heirs = (
-                cls
-                for module in modules
-                for cls in module.scope.classes
-                if len(cls.node.bases) > 1 and mixin.name in map(last_name, cls.node.bases)
-            )
-            hosts = (cls for cls in heirs if mixin in self.mro(cls) and self.builds_on_vllm(cls))
-            self._plugin_memo[key] = next(hosts, None)
-        host: Class | None = self._plugin_memo[key]
-        return host
-
-    def global_named(self, module: Module, name: str) -> list[Definition] | None:
-        """None where the source cannot say."""
-        memo, key = self.memo(module), ("global", module, name)
-        if key not in memo:
-            try:
-                memo[key] = self.member(module, name)
-            except Unknowable:
-                memo[key] = None
-        found: list[Definition] | None = memo[key]
-        return found
-
-    def lacks(self, module_name: str, name: str | None) -> bool:
-        """Whether an import of that module, or of that name from it, fails."""
-        module = self.module(module_name)
-        if name and isinstance(module, Module):
-            return self.global_named(module, name) == []
-        return module is None
-
-    def attribute(self, cls: Class, name: str, skip: int = 0) -> list[Definition] | None:
-        """The nearest definition, less the first `skip` classes; None where source cannot say."""
-        memo, key = self.memo(cls), ("attribute", cls, name, skip)
-        if key not in memo:
-            try:
-                found = next(self.definitions(self.classes(cls)[skip:], name), [])
-                memo[key] = found if found or self.knows_bases(cls) else None
-            except Unknowable:
-                memo[key] = None
-        answer: list[Definition] | None = memo[key]
-        return answer
+        foreign = (base.name for base in self.mro(mixin) if isinstance(base, Opaque))
+        if self.builds_on_vllm(mixin) or not all(name.endswith(_NO_MEMBERS) for name in foreign):
+            return None
+        heirs = (
+            cls
+            for module in self.plugin.deriving_from(mixin.name)
+            for cls in module.scope.classes
+            if len(cls.node.bases) > 1 and mixin.name in map(last_name, cls.node.bases)
+        )
+        hosts = (cls for cls in heirs if mixin in self.mro(cls) and self.builds_on_vllm(cls))
+        return next(hosts, None)
 
     def upstream_attribute(self, cls: Class, name: str) -> list[Definition]:
         """What vLLM's part of the class has under that name, whatever the plugin adds."""
@@ -229,70 +153,46 @@ class Side(Tree):
         twin = self.counterpart(cls)
         return self.attribute(twin if isinstance(twin, Class) else cls, name, skip=1) or []
 
-    def definitions(self, classes: list[Class], name: str) -> Iterator[list[Definition]]:
-        for cls in classes:
-            if name in cls.scope and (found := self.follow(self.bindings(cls, name))):
-                yield found
-            for variable in cls.set_on_self(name):
-                yield [variable]
-
-    def find(self, name: str) -> list[Definition] | None:
-        """A dotted name of vLLM; None where the source cannot say."""
-        memo, key = self.vllm_memo, ("found", name)
-        if key not in memo:
-            try:
-                memo[key] = self.lookup(name)
-            except Unknowable:
-                memo[key] = None
-        found: list[Definition] | None = memo[key]
-        return found
-
     def counterpart(
         self, definition: Module | Class | Function
     ) -> Module | Class | Function | None:
-        """What the other side's `definition` is called here."""
+        """What has the same name here as `definition` has on another vLLM."""
         if not is_upstream(definition):
             return definition
         name = definition.name if isinstance(definition, Module) else definition.qualified_name
         found = self.find(name) or []
         return next((d for d in found if isinstance(d, type(definition))), None)
 
-    def _judge(self, module: Module, condition: Condition) -> bool | None:
-        from .evaluate.trial_runs import judge_at_module_level
+    def _holds(self, module: Module, condition: Condition) -> bool | None:
+        node, block = condition
+        is_a_choice = isinstance(node, (ast.If, ast.Match, *TRY_NODES))
+        return self._verdicts(module, node).get(block) if is_a_choice else None
 
-        node, index = condition
-        key = ("verdicts", node)
-        if key not in self._plugin_memo and isinstance(node, (ast.If, ast.Match, *TRY_NODES)):
-            self._plugin_memo[key] = {}
-            self._plugin_memo[key] = judge_at_module_level(self, module, node)
-        verdict: bool | None = self._plugin_memo.get(key, {}).get(index)
-        return verdict
+    @memoized_in_cycles({})
+    def _verdicts(self, module: Module, node: ast.stmt) -> dict[int, bool | None]:
+        return self.judge(self, module, node)
 
     def _import(self, imported: Import, via: tuple[object, ...]) -> list[Definition]:
-        """Most files import the same few names."""
-        if not self.is_compared(imported.module):
-            return super()._import(imported, via)
-        if via:
-            return super()._import(imported, via) or self._before_the_move(imported)
-        memo, key = self.vllm_memo, ("imported", imported)
-        if key not in memo:
-            memo[key] = super()._import(imported, via) or self._before_the_move(imported)
-        found: list[Definition] = memo[key]
-        return found
+        if self.is_compared(imported.module):
+            return self._import_from_vllm(imported)
+        return super()._import(imported, via)
 
-    def _before_the_move(self, imported: Import) -> list[Definition]:
-        from .moves import before_the_move
+    @memoized
+    def _import_from_vllm(self, imported: Import) -> list[Definition]:
+        return self.release.follow([imported]) or self.contrast.before_the_move(self, imported)
 
-        return before_the_move(self, self.other, imported) if self.is_old and self.other else []
 
-    def _load(self, name: str) -> Module | Opaque | None:
-        top = name.partition(".")[0]
-        if top == "vllm":
-            return super()._load(name) or (Opaque(name) if BUILT.fullmatch(name) else None)
-        if top in self.plugin.by_name and top != "vllm_compat":
-            return self.plugin.by_name.get(name)
-        return Opaque(name)
+def across_files(
+    compute: Callable[Concatenate[Side, _Args], _Answer],
+) -> Callable[Concatenate[Side, _Args], _Answer]:
+    """Memoizes a search of the whole plugin, for all the files that are checked.
 
-    def _read(self, name: str, path: str) -> Module:
-        module = super()._read(name, path)
-        return self._shared.setdefault(shared_key(module), module)
+    What the search read counts as read by each file that asks, so the cache of results stays right.
+    Pass its arguments by position.
+    """
+
+    @functools.wraps(compute)
+    def ask(side: Side, /, *args: _Args.args, **options: _Args.kwargs) -> _Answer:
+        return side.ask_the_whole_plugin(compute, *args, **options)
+
+    return ask

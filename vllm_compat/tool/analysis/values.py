@@ -97,6 +97,12 @@ def union(values: Iterable[Value]) -> Value:
     return merged if 0 < len(merged) <= _MAX_ALTERNATIVES else ANY
 
 
+def class_of(atom: object) -> Class | None:
+    if isinstance(atom, (Instance, Subclass, Super)):
+        return atom.cls
+    return atom if isinstance(atom, Class) else None
+
+
 def less_unknown(value: Value) -> Value:
     return tuple(atom for atom in value if atom is not UNKNOWN) or ANY
 

@@ -7,11 +7,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..._errors import CompatError
 from ...outline import Function, Module
-from ..analysis.memory import free_memory
+from ..analysis.context import FileContext
+from ..analysis.pair import alone
 from ..analysis.plugin import Plugin
+from ..analysis.release import Release
 from ..analysis.side import Side
 from ..analysis.uses import ImportUse, MemberUse
 from ..analysis.walk import Walk
+from ..base import collector
 from ..base.workers import in_batches
 from ..sources.snapshot import Snapshot
 from .keys import Key, used_by
@@ -30,16 +33,19 @@ class Surface:
 
     @classmethod
     def of(cls, plugin: Plugin, vllm: Snapshot, places: Places) -> Surface:
-        side, whole = Side(vllm, plugin, {}), cls()
+        release, whole = Release(vllm, {}), cls()
 
         def read(paths: Sequence[str]) -> Surface:
             part = cls()
             for path in paths:
+                module = plugin.by_path[path]
+                context = FileContext(plugin, is_a_test=module.is_test)
                 # `check` has reported each file that cannot be read.
-                with contextlib.suppress(CompatError, RecursionError):
-                    part._add(side, path, places[path])
-            free_memory(side)
-            part.files = side.paths_read()
+                with context, contextlib.suppress(CompatError, RecursionError):
+                    part._add(alone(release, context), module, places[path])
+                module.drop_bodies()
+                collector.collect_recent()
+            part.files = release.paths_read()
             return part
 
         for part in in_batches(read, {path: len(plugin.by_path[path].source) for path in places}):
@@ -50,10 +56,8 @@ class Surface:
                 whole.importers.setdefault(name, set()).update(importers)
         return whole
 
-    def _add(self, side: Side, path: str, lines: Collection[int] | None) -> None:
-        module = side.plugin.by_path[path]
-        side.plugin.start_file(module)
-        side.start_file()
+    def _add(self, side: Side, module: Module, lines: Collection[int] | None) -> None:
+        path = module.path
         for use in Walk(side, module).run_at(lines).uses:
             written = use.written if isinstance(use, MemberUse) else ()
             patches = (f.line for f in written if isinstance(f, Function) and f.module is module)
@@ -67,8 +71,6 @@ class Surface:
                 )
                 for name in (use.module, *(home.name for home in homes if home)):
                     self.importers.setdefault(name, set()).add(path)
-        module.forget_bodies()
-        side.plugin.finish_file()
 
     def touched_by(self, changed: set[Key]) -> dict[str, set[int]]:
         places: dict[str, set[int]] = {}

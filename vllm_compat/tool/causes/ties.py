@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import functools
-import gc
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -12,7 +11,8 @@ from ...outline import Module
 from ...outline.skeleton import SourceError
 from ..analysis.lost_names import names_left
 from ..analysis.plugin import Plugin
-from ..analysis.side import SharedModules, shared_key
+from ..analysis.release import SharedModules, shared_key
+from ..base import collector
 from ..base.findings import Finding
 from ..base.progress import progress
 from ..base.workers import in_batches
@@ -212,7 +212,7 @@ class Causes:
             if len(self._shared) > _MAX_MODULES:
                 self._shared.clear()
                 self._engine.cache_clear()
-                gc.collect()
+                collector.collect_all()
             return found
 
         weights: Mapping[str, int] = {str(index): _WEIGHT for index in range(len(items))}

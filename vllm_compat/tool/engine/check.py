@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import atexit
-import gc
-
+from ..base import collector
 from ..base.findings import Finding, Outcome, worst_first
 from ..base.progress import progress
 from ..sources.plugin_files import PluginFile, PluginFiles
@@ -16,9 +14,7 @@ from .suppression import not_suppressed
 def check(
     old: Snapshot | None, new: Snapshot, plugin: PluginFiles, *, is_backward: bool = False
 ) -> Outcome:
-    # The trees that we keep hold no garbage, and looking for it would triple the time.
-    gc.disable()
-    atexit.register(gc.freeze)
+    collector.pause()
     results = Results(old, new, plugin.files, is_backward=is_backward)
     wanted = [file for file in plugin.files if file.is_checked]
     if stale := [file for file in wanted if file.path not in results.valid]:

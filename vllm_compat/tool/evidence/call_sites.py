@@ -14,10 +14,11 @@ from ...outline.skeleton import BRACKETS, SourceError, parse
 from ...outline.syntax import dotted, last_name
 from ..analysis.binding import Arguments, bind
 from ..analysis.evaluate.frames import LazyFrame
+from ..analysis.memo import memoized
 from ..analysis.mentions import Mention, mentions
-from ..analysis.search import class_of, upstream_modules, writes
+from ..analysis.search import upstream_modules, writes
 from ..analysis.side import Side, is_upstream
-from ..analysis.values import Instance, Subclass, Super
+from ..analysis.values import Instance, Subclass, Super, class_of
 from .inherited import can_run, is_replaced_everywhere
 from .replacements import Replacement
 
@@ -40,23 +41,22 @@ def calls_named(
     # A Triton kernel is launched as `kernel[grid](...)`.
     opens = "[" if isinstance(target, Function) and "jit" in target.decorators else "("
     is_a_method = isinstance(target, Function) and target.owner is not None
-    for module in upstream_modules(side, "." * is_a_method + name + opens, target.module.path):
+    spelling = f".{name}{opens}" if is_a_method else f"{name}{opens}"
+    for module in upstream_modules(side, spelling, target.module.path):
         twin = unless_in and unless_in.module(module.name)
-        key = ("calls", module, twin, name, opens, is_a_method)
-        if key not in side.vllm_memo:
-            side.vllm_memo[key] = list(_calls_in(module, twin, name, opens, is_a_method))
-        for line, arguments in side.vllm_memo[key]:
+        for line, arguments in _calls_in(side, module, twin, name, opens, is_a_method):
             for mention in mentions(module, name, [line]) if is_wanted(arguments) else ():
                 if mention.node is getattr(mention.parent, "value" if opens == "[" else "func", 0):
                     yield mention, arguments
 
 
+@memoized
 def _calls_in(
-    module: Module, twin: object, name: str, opens: str, is_a_method: bool
-) -> Iterator[tuple[int, Arguments]]:
+    side: Side, module: Module, twin: object, name: str, opens: str, is_a_method: bool
+) -> list[tuple[int, Arguments]]:
     is_bare = rf"(?<!\w{name})(?<!def {name})(?<!class {name})"
     before = rf"(?<=\.{name})" if is_a_method else is_bare
-    text = module.text
+    text, found = module.text, []
     for match in re.finditer(rf"{name}{before}(?=\{opens})", text):
         grid = BRACKETS.match(text, match.end()) if opens == "[" else None
         brackets = BRACKETS.match(text, (grid or match).end())
@@ -66,7 +66,8 @@ def _calls_in(
         ):
             continue
         if arguments := _arguments_in(brackets[0]):
-            yield text.count("\n", 0, match.start()) + 1, arguments
+            found.append((text.count("\n", 0, match.start()) + 1, arguments))
+    return found
 
 
 def passed_indirectly(

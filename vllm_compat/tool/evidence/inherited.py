@@ -9,7 +9,8 @@ from itertools import chain
 from ...outline import Class, Function, Module
 from ...outline.syntax import dotted, last_name
 from ..analysis import search
-from ..analysis.side import Side, is_upstream
+from ..analysis.memo import memoized_in_cycles
+from ..analysis.side import Side, across_files, is_upstream
 
 
 def is_replaced(side: Side, cls: Class, method: Function) -> bool:
@@ -19,12 +20,9 @@ def is_replaced(side: Side, cls: Class, method: Function) -> bool:
     return any(isinstance(d, Function) and not runs_it.search(d.source) for d in own)
 
 
+@across_files
 def is_replaced_everywhere(side: Side, method: Function) -> bool:
     """Whether the plugin subclasses the method's class, and each such subclass replaces it."""
-    return side.across_files(("replaced", method), lambda: _is_replaced_everywhere(side, method))
-
-
-def _is_replaced_everywhere(side: Side, method: Function) -> bool:
     owner = method.owner
     if owner and _is_another_worker(side, owner):
         return True
@@ -56,13 +54,10 @@ def _is_another_worker(side: Side, cls: Class) -> bool:
     return has_heirs("WorkerBase") and not has_heirs(cls.name)
 
 
+@memoized_in_cycles(False)
 def can_run(side: Side, cls: Class, method: Function) -> bool:
     """False where all that calls it is in methods which the plugin's class has replaced."""
-    memo, key = side.memo(cls), ("can run", cls, method)
-    if key not in memo:
-        memo[key] = False
-        memo[key] = not is_replaced(side, cls, method) and _may_be_called(side, cls, method)
-    return bool(memo[key])
+    return not is_replaced(side, cls, method) and _may_be_called(side, cls, method)
 
 
 def callers(side: Side, cls: Class, method: Function) -> list[Function]:

@@ -8,11 +8,13 @@ from collections.abc import Collection, Iterable
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.definitions import Binding, Import, Named
+from ..analysis.memo import memoized
 from ..analysis.moves import is_alike, moved_from, moved_to
 from ..analysis.side import Side, is_upstream
 
+_RENAME_LIKENESS = 0.5
 # Upper-case names share long prefixes, so they must be more alike.
-_RENAME_LIKENESS = {False: 0.5, True: 0.75}
+_UPPER_CASE_LIKENESS = 0.75
 
 
 def full_name(definition: Definition) -> str:
@@ -43,9 +45,7 @@ def member_names(
     return f"{full_name(home)}.{name}", f"{short_name(home)}.{name}"
 
 
-def closest(
-    name: str, candidates: Collection[str], least: float = _RENAME_LIKENESS[False]
-) -> str | None:
+def closest(name: str, candidates: Collection[str], least: float = _RENAME_LIKENESS) -> str | None:
     """The candidate that `name` was most likely renamed to."""
     words = set(_words(name))
 
@@ -63,7 +63,8 @@ def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
 
 
-def _members(holder: Module | Class) -> dict[str, Binding]:
+@memoized
+def _members(side: Side, holder: Module | Class) -> dict[str, Binding]:
     """What it defines itself."""
     members = {name: holder.scope.get(name)[-1] for name in holder.scope}
     if isinstance(holder, Module):
@@ -81,11 +82,9 @@ def renamed_member(old: Side | None, new: Side, was: Definition | None, name: st
         now = moved_from(new, old, holder)
     if not (old and holder and isinstance(now, (Module, Class))):
         return ""
-    memo, key = new.memo(now), ("members", holder)
-    if key not in memo:
-        memo[key] = _members(holder), _members(now)
-    before, after = memo[key]
-    match = closest(name, after.keys() - before.keys(), _RENAME_LIKENESS[name.isupper()])
+    before, after = _members(old, holder), _members(new, now)
+    least = _UPPER_CASE_LIKENESS if name.isupper() else _RENAME_LIKENESS
+    match = closest(name, after.keys() - before.keys(), least)
     is_renamed = match and name in before and is_alike(before[name], after[match])
     return f"It seems to be called `{match}` now" if is_renamed else ""
 

@@ -11,6 +11,7 @@ from ...outline.syntax import TRY_NODES, assignments, dotted, strings_in
 from ..analysis.comparison import Comparison
 from ..analysis.evaluate import guards
 from ..analysis.evaluate.frames import LazyFrame
+from ..analysis.memo import memoized
 from ..analysis.mentions import lines_at
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
@@ -24,20 +25,16 @@ def is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
     if not (first.method or is_only_declared(comparison.new, first)):
         return False
     assert isinstance(owner, Class)
-    new = comparison.new
-    memo, key = new.memo(owner), ("only set sometimes", owner, use.name)
-    if key not in memo:
-        memo[key] = (
-            not _is_always_set(new, owner, use.name)
-            and not new.upstream_attribute(owner, use.name)
-            and any(
-                isinstance(d, Variable) and (not d.method or always_sets(old, d.method, d.name))
-                for d in old.upstream_attribute(owner, use.name)
-            )
-        )
-    return bool(memo[key])
+    new, name = comparison.new, use.name
+    if _is_always_set(new, owner, name) or new.upstream_attribute(owner, name):
+        return False
+    return any(
+        isinstance(d, Variable) and (not d.method or always_sets(old, d.method, d.name))
+        for d in old.upstream_attribute(owner, name)
+    )
 
 
+@memoized
 def _is_always_set(side: Side, cls: Class, name: str) -> bool:
     own = [base for base in side.classes(cls) if not is_upstream(base)]
     return any(

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import ast
-import re
-from collections.abc import Iterable, Iterator
-
-import stringzilla
+import itertools
+from collections.abc import Iterator
 
 from ...outline import Class, Module, Variable
 from ...outline.constructor import dataclass_option
@@ -14,7 +12,7 @@ from ...outline.definitions import Named
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.mentions import Mention
-from ..analysis.side import Side, is_upstream
+from ..analysis.side import Side, across_files, is_upstream
 from ..analysis.uses import ClassUse, MemberUse
 from ..analysis.values import Instance
 from ..base.findings import Finding, Severity
@@ -22,8 +20,6 @@ from ..evidence.names import member_names, renamed_member, short_name, upstream_
 
 USES = (MemberUse, ClassUse)
 ACCESSES = {"write"}
-# After a name: more of a longer one, or an assignment.
-_NO_READ = re.compile(rb"\w|\s*(?:=[^=]|:[^\n]*=)")
 
 
 def check(use: MemberUse | ClassUse, comparison: Comparison) -> Iterator[Finding]:
@@ -77,18 +73,10 @@ def _no_longer_read(
 ) -> Iterator[Finding]:
     """vLLM still defines the attribute, and has no read of that name left."""
     new, name, near = comparison.new, kept.name, kept.module.path
-    memo, key = new.vllm_memo, ("is unread", name)
-    if key not in memo:
-        memo[key] = not _may_be_read(name, [kept.module])
-    # The plugin's own reads are quicker to find than those in the rest of vLLM.
-    if not memo[key] or _may_be_read(name, new.plugin.containing(name)):
+    if _may_be_read(new, kept.module, name):
         return
-    memo[key] = not _may_be_read(name, search.upstream_modules(new, name, near))
-    then = old.counterpart(cls) if memo[key] else None
+    then = old.counterpart(cls)
     if not isinstance(then, Class) or not comparison.ran_before(use):
-        return
-    # The text can take code for prose, so the syntax has the last word.
-    if any(search.upstream_reads(new, name, near)):
         return
     reads = search.upstream_reads(old, name, near)
     if any(search.may_be(old, read.receiver(old), then) for read in reads):
@@ -98,22 +86,11 @@ def _no_longer_read(
         )
 
 
-def _may_be_read(name: str, modules: Iterable[Module]) -> bool:
-    """A test of the text. A pattern for each name would take longer to compile than to run."""
-    needle = name.encode()
-    for module in modules:
-        source, end = module.source, 0
-        while (start := stringzilla.find(source, needle, end)) > 0:
-            end = start + len(needle)
-            is_a_read = source[start - 1] in b".\"'" and not _NO_READ.match(source, end)
-            if is_a_read and not _is_prose(source, start):
-                return True
-    return False
-
-
-def _is_prose(source: bytes, position: int) -> bool:
-    line = source[source.rfind(b"\n", 0, position) + 1 : position]
-    return b"#" in line or source.count(b'"""', 0, position) % 2 == 1
+@across_files
+def _may_be_read(side: Side, home: Module, name: str) -> bool:
+    """By vLLM or the plugin. A string with the name counts, since `getattr` may get it later."""
+    places = [home], side.plugin.containing(name), search.upstream_modules(side, name, home.path)
+    return any(search.reads_or_strings(itertools.chain(*places), name))
 
 
 def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:

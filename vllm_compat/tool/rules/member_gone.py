@@ -11,9 +11,9 @@ from ...outline.syntax import dotted
 from ..analysis import search
 from ..analysis.comparison import Comparison
 from ..analysis.evaluate.frames import LazyFrame
-from ..analysis.side import Side, is_upstream
+from ..analysis.side import Side, across_files, is_upstream
 from ..analysis.uses import MemberUse
-from ..analysis.values import Instance, Subclass, Super
+from ..analysis.values import Instance, Subclass, Super, class_of
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.inherited import is_only_a_base
@@ -130,7 +130,7 @@ def _receiver_was(twin: Module | Class, use: MemberUse, old: Side, module: Modul
     if not (isinstance(use.node, ast.Attribute) and function in module.functions):
         return False
     receiver = LazyFrame(old, module, function).value(use.node.value)
-    owners = {search.class_of(atom) or atom for atom in receiver}
+    owners = {class_of(atom) or atom for atom in receiver}
     return is_upstream(twin) and set(filter(is_upstream, owners)) == {twin}
 
 
@@ -185,13 +185,11 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
     if foreign and may_inherit(new, cls, name, surely=False):
         return f"It may be inherited from `{min(foreign)}`"
     may_be_an_heir = is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls)
-    return new.across_files(
-        ("supplied", search.address(cls), name, had_it, may_be_an_heir),
-        lambda: _other_supplier(new, cls, name, had_it=had_it, may_be_an_heir=may_be_an_heir),
-    )
+    return _other_supplier(new, cls, name, had_it, may_be_an_heir)
 
 
-def _other_supplier(new: Side, cls: Class, name: str, *, had_it: bool, may_be_an_heir: bool) -> str:
+@across_files
+def _other_supplier(new: Side, cls: Class, name: str, had_it: bool, may_be_an_heir: bool) -> str:
     for write in search.writes(new.plugin.containing(name), name):
         receiver = write.receiver(new)
         is_elsewhere = not any(isinstance(a, Instance) and a.cls in new.mro(cls) for a in receiver)

@@ -14,6 +14,7 @@ from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.mentions import mentions
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse, MethodUse
+from ..analysis.values import class_of
 from ..base.findings import Finding, Severity
 from ..evidence.inherited import callers, can_run, is_replaced_everywhere
 from ..evidence.replacements import delegates, replacement
@@ -76,7 +77,7 @@ def _read_from_outside(side: Side, cls: Class, name: str, init: Function) -> str
     modules = search.upstream_modules(side, f".{name}", init.module.path, only_its_kind=True)
     for read in search.reads(modules, name):
         if isinstance(read.node, ast.Attribute) and dotted(read.subject) != "self":
-            is_its = any(search.class_of(atom) in side.mro(cls) for atom in read.receiver(side))
+            is_its = any(class_of(atom) in side.mro(cls) for atom in read.receiver(side))
             if is_its and not (read.function and is_replaced_everywhere(side, read.function)):
                 return read.place
     return ""

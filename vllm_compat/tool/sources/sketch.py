@@ -5,14 +5,12 @@ from __future__ import annotations
 import string
 from collections.abc import Callable, Iterable, Iterator
 
-import stringzilla
-
 from ..base.pieces import pieces_with
 
-# The rarer characters of names. A search is bound by memory's speed, so it gains as much.
+# The rarer characters of names. A search of a quarter of the bytes takes a quarter of the time.
 _KEPT = f"{string.ascii_uppercase}bcdfghjklmpquvwxyz_.(".encode()
 _DROPPED = bytes(range(256)).translate(None, _KEPT)
-# It takes as long to make as this many searches that read every file.
+# Making a sketch takes as long as this many searches that read every file.
 _SEARCHES_WORTH_IT = 4
 
 
@@ -28,15 +26,14 @@ class Sketch:
             self._text += _thinned(read(path))
             self._ends.append(len(self._text))
 
-    def containing(self, word: str, read: Callable[[str], bytes]) -> Iterator[str]:
+    def candidates(self, word: str, read: Callable[[str], bytes]) -> Iterator[str]:
+        """The files that may have `word`. Only reading one says whether it does."""
         self._searches += 1
         if self._searches > _SEARCHES_WORTH_IT:
             self.fill(read)
-        needle = word.encode()
-        kept = _thinned(needle) if len(self._ends) == len(self._paths) else b""
+        kept = _thinned(word.encode()) if len(self._ends) == len(self._paths) else b""
         indices = pieces_with(kept, self._text, self._ends) if kept else range(len(self._paths))
-        candidates = (self._paths[index] for index in indices)
-        return (path for path in candidates if stringzilla.contains(read(path), needle))
+        return (self._paths[index] for index in indices)
 
 
 def _thinned(text: bytes) -> bytes:

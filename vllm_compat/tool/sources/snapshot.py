@@ -5,8 +5,10 @@ from __future__ import annotations
 import itertools
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from functools import cached_property
+
+import stringzilla
 
 from ..._build import Build
 from ..._errors import CompatError, VersionError
@@ -62,28 +64,23 @@ class Snapshot(ABC):
 
         Models are most of the source, and a search that finds its answer elsewhere spares them.
         """
-        key = f"{in_models:d}{word}"
+        key = f"in models: {word}" if in_models else f"elsewhere: {word}"
         if key not in self.searches:
-            self.searches[key] = sorted(self._search(word, in_models))
+            needle, paths = word.encode(), self._candidates(word, in_models)
+            self.searches[key] = sorted(
+                p for p in paths if stringzilla.contains(self.read(p), needle)
+            )
         return self.searches[key]
 
     def has_word(self, word: str) -> bool:
         """Whether any file has it as a whole word. This stops at the first that does."""
-        key = f"={word}"
+        key = f"whole: {word}"
         if key not in self.searches:
             whole = re.compile(rf"{word}(?<!\w{word})\b".encode())
-            paths = (p for tier in (False, True) for p in self._search_once(word, tier))
+            paths = (p for tier in (False, True) for p in self._candidates(word, tier))
             found = (path for path in paths if whole.search(self.read(path)))
             self.searches[key] = list(itertools.islice(found, 1))
         return bool(self.searches[key])
-
-    def _search_once(self, word: str, in_models: bool) -> Iterator[str]:
-        """A search that runs to its end also answers `containing`, which is asked next."""
-        found = []
-        for path in self._search(word, in_models):
-            found.append(path)
-            yield path
-        self.searches[f"{in_models:d}{word}"] = sorted(found)
 
     def prepare_to_search(self) -> dict[bool, Sketch]:
         for sketch in self.sketches.values():
@@ -92,13 +89,13 @@ class Snapshot(ABC):
 
     @cached_property
     def sketches(self) -> dict[bool, Sketch]:
-        """Of the models, and of the rest."""
-        # Backwards, since most is found in vllm/v1.
+        """One sketch of the models, and one of the rest."""
+        # In reverse order, since most searches end in vllm/v1.
         paths = [path for path in reversed(self.paths) if path.endswith(".py")]
         return {tier: Sketch(p for p in paths if is_a_model(p) == tier) for tier in (False, True)}
 
-    def _search(self, word: str, in_models: bool) -> Iterable[str]:
-        return self.sketches[in_models].containing(word, self.read)
+    def _candidates(self, word: str, in_models: bool) -> Iterable[str]:
+        return self.sketches[in_models].candidates(word, self.read)
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
@@ -129,10 +126,10 @@ class BlobSnapshot(Snapshot):
     def version_of(self, path: str) -> object:
         return self.blobs[path]
 
-    def _search(self, word: str, in_models: bool) -> Iterable[str]:
-        # Reading is most of a sketch's cost here, so the first search already pays for one.
+    def _candidates(self, word: str, in_models: bool) -> Iterable[str]:
+        # Reading from git is slow, and the first search reads every file anyway.
         self.sketches[in_models].fill(self.read)
-        return super()._search(word, in_models)
+        return super()._candidates(word, in_models)
 
 
 def module_name(path: str) -> str:

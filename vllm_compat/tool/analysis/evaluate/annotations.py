@@ -13,6 +13,7 @@ from ....outline.scope import imports
 from ....outline.skeleton import SourceError, parse
 from ....outline.syntax import dotted, last_name, type_parameters
 from ....outline.tree import Unknowable
+from ..memo import memoized
 from ..side import Side, is_upstream
 from ..values import ANY, Instance, Items, Row, Subclass, Table, Value, union
 
@@ -36,13 +37,14 @@ _MAX_ALIAS_DEPTH = 6
 
 def annotated(side: Side, node: ast.expr, at: Named, receiver: Class | None = None) -> Value:
     """`at` is the definition that it annotates, and `receiver` is what `Self` means."""
-    memo, key = side.memo(at), ("annotation", node)
     if receiver and last_name(node) == "Self":
         return (Instance(receiver),)
-    if key not in memo:
-        memo[key] = _read(side, node, at, 0) or ANY
-    value: Value = memo[key]
-    return value
+    return _annotation(side, at, node)
+
+
+@memoized
+def _annotation(side: Side, at: Named, node: ast.expr) -> Value:
+    return _read(side, node, at, 0) or ANY
 
 
 def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
@@ -57,33 +59,23 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
         return union(_read(side, part, at, depth) for part in (node.left, node.right))
     if isinstance(node, ast.Subscript):
         return _generic(side, node, at, depth)
-    # Most annotations in a module are the same few names.
     name = dotted(node)
-    first, scope = (name or "").partition(".")[0], at.module.scope
+    first = (name or "").partition(".")[0]
     if first in (parameters := _type_parameters(side, at)):
         return _bounded(side, parameters[first], at, depth) if name == first else ANY
-    if not (first in scope or first in scope.declared or hasattr(builtins, first)):
-        return _named(side, node, at, depth)
-    memo, key = side.memo(at), ("annotation", at.module, name, depth)
-    if key not in memo:
-        memo[key] = _named(side, node, at, depth)
-    value: Value = memo[key]
-    return value
+    return _named(side, node, at, depth)
 
 
+@memoized
 def _type_parameters(side: Side, at: Named) -> Mapping[str, ast.expr | None]:
     """Those that `at` can see, each with its bound."""
-    memo, key = side.memo(at), ("type parameters", at)
-    if key not in memo:
-        outer = getattr(at, "method", None) or at.owner or _function_around(at)
-        found = dict(_type_parameters(side, outer)) if outer else {}
-        if isinstance(at, Function):
-            found.update(at.header.type_parameters)
-        elif isinstance(at, Class):
-            found.update(type_parameters(at.node))
-        memo[key] = found
-    parameters: Mapping[str, ast.expr | None] = memo[key]
-    return parameters
+    outer = getattr(at, "method", None) or at.owner or _function_around(at)
+    found = dict(_type_parameters(side, outer)) if outer else {}
+    if isinstance(at, Function):
+        found.update(at.header.type_parameters)
+    elif isinstance(at, Class):
+        found.update(type_parameters(at.node))
+    return found
 
 
 def _function_around(at: Named) -> Function | None:

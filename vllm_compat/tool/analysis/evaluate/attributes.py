@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ....outline import Class, Definition, Function, Module, Opaque
 from ....outline.syntax import dotted
-from .. import lost_names
 from ..plugin import PluginModule
 from ..side import Side, is_upstream
 from ..uses import Access, MemberUse
@@ -55,10 +54,10 @@ def read(
     ):
         return known
     if receiver is ANY and type(inner) is ast.Name and inner.id == "self":
-        receiver = lost_names.among_imports(evaluator.side, evaluator.module, node.attr)
+        receiver = evaluator.side.contrast.guess_self(evaluator.side, evaluator.module, node.attr)
     if receiver is ANY and node.attr in conventions.CLASSES:
         return conventions.likely_meant_by(evaluator.side, node.attr, evaluator.module)
-    if receiver is ANY and node.attr not in evaluator.side.names_left:
+    if receiver is ANY and node.attr not in evaluator.side.contrast.names_left:
         return ANY
     if len(receiver) == 1 and type(foreign := receiver[0]) is Opaque:
         return (Opaque(f"{foreign.name}.{node.attr}"),) if wanted else ANY
@@ -90,8 +89,8 @@ def use(
 ) -> list[Resolved]:
     """Resolve `name` on each alternative of `receiver`, and report it if vLLM is involved."""
     side = evaluator.side
-    if name in side.names_left and evaluator.record is not None:
-        receiver = lost_names.refined(side, receiver, name)
+    if name in side.contrast.names_left and evaluator.record is not None:
+        receiver = side.contrast.refined(side, receiver, name)
     resolved = [found for atom in receiver if (found := _resolve(side, atom, name))]
     if evaluator.record is None or not resolved:
         return resolved

@@ -10,6 +10,7 @@ from ....outline import Class, Function, Opaque, Signature
 from ....outline.syntax import last_name
 from ....outline.tree import Unknowable
 from ..binding import Arguments, bind
+from ..memo import memoized
 from ..side import Side, is_upstream
 from ..uses import CallUse
 from ..values import (
@@ -198,27 +199,25 @@ def target_of(side: Side, atom: object) -> Target | None:
     return None
 
 
+@memoized
 def _constructor(side: Side, cls: Class) -> Target | None:
-    """None unless vLLM has a say in what it takes."""
-    memo, key = side.memo(cls), ("constructor", cls)
-    if key not in memo:
-        written = side.attribute(cls, "__init__") or []
-        is_own = any(not is_upstream(init) for init in written)
-        try:
-            signature = None if is_own or not side.builds_on_vllm(cls) else side.signature(cls)
-            through = forwarding.keywords_handed_on(side, cls, written[0]) if is_own else None
-        except Unknowable:
-            signature = through = None
-        memo[key] = Target(*through, cls) if through else signature and Target(cls, signature, cls)
-        if written and (init := forwarding.forwarded_to(side, cls, written[0])):
-            memo[key] = Target(init, init.signature.bound(), cls)
-    target: Target | None = memo[key]
-    return target
+    """None unless vLLM decides some of what it takes."""
+    written = side.attribute(cls, "__init__") or []
+    if written and (init := forwarding.forwarded_to(side, cls, written[0])):
+        return Target(init, init.signature.bound(), cls)
+    try:
+        if not all(map(is_upstream, written)):
+            through = forwarding.keywords_handed_on(side, cls, written[0])
+            return Target(*through, cls) if through else None
+        signature = side.signature(cls) if side.builds_on_vllm(cls) else None
+    except Unknowable:
+        return None
+    return Target(cls, signature, cls) if signature else None
 
 
 def _call_method(side: Side, cls: Class) -> Method | None:
     name = "forward" if side.is_a_layer(cls) and not side.attribute(cls, "__call__") else "__call__"
-    method = attribute_value(side, cls, name)[0]
+    method = attribute_value(side, cls, name, 0)[0]
     return method if isinstance(method, Method) else None
 
 

@@ -49,7 +49,6 @@ class Evaluator(ABC):
         # Local variables, and dotted names such as `self.spec` whose value is known here.
         self.env: Env = {}
         self.narrowed_attributes: set[str] = set()
-        self._globals: Env = side.memo(module).setdefault(("globals", module), {})
         self._narrowed_roots: set[str] = set()
         self._walruses: set[str] = set()
         # Variables that have given `hasattr` or `getattr` a name to try.
@@ -63,13 +62,7 @@ class Evaluator(ABC):
     def name(self, node: ast.Name) -> Value: ...
 
     def global_name(self, name: str) -> Value:
-        value = self._globals.get(name)
-        if value is None:
-            value = global_value(self.side, self.module, name)
-            # ANY may only stand in for a value that is still being worked out.
-            if value is not ANY:
-                self._globals[name] = value
-        return value
+        return global_value(self.side, self.module, name)
 
     def report(self, use: Use, exception: str = "", *, fails: bool = False) -> None:
         if self.record is not None:
@@ -244,7 +237,7 @@ class Evaluator(ABC):
         return self.value(node)
 
     def _special(self, instance: Instance, method: str) -> Value:
-        found = attribute_value(self.side, instance.cls, method)
+        found = attribute_value(self.side, instance.cls, method, 0)
         return union(
             result_of(self.side, m.function, m.receiver) if isinstance(m, Method) else ANY
             for m in found

@@ -7,6 +7,7 @@ import ast
 from ....outline import Function, Module
 from ....outline.scope import imports
 from ....outline.tree import Unknowable
+from ..memo import memoized_in_cycles
 from ..side import Side
 from ..uses import Setting
 from ..values import ANY, Const, Row, Value, union
@@ -28,14 +29,9 @@ class LazyFrame(Evaluator):
             return self.env[name]
         if function is None:
             return self.global_name(name)
-        memo, key = self.side.memo(function), ("local", function, name)
-        if key not in memo:
-            memo[key] = ANY
-            memo[key] = self._local(function, name)
-        value: Value = memo[key]
-        return value
+        return _local_value(self.side, function, name)
 
-    def _local(self, function: Function, name: str) -> Value:
+    def local(self, function: Function, name: str) -> Value:
         if name in function.signature.names:
             value = parameter_values(self.side, function, only=name)[name]
             if value != ANY:
@@ -64,6 +60,11 @@ class LazyFrame(Evaluator):
             value = self.value(statement.value)
             return union(_part(target, value, name) for target in statement.targets)
         return ANY
+
+
+@memoized_in_cycles(ANY)
+def _local_value(side: Side, function: Function, name: str) -> Value:
+    return LazyFrame(side, function.module, function).local(function, name)
 
 
 def _part(target: ast.expr, value: Value, name: str) -> Value:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 from typing import TYPE_CHECKING
 
-from ....outline import Class, Function
+from ....outline import Function
 from ....outline.syntax import last_name
 from ..binding import Arguments
-from ..values import ANY, Instance, Items, Subclass, Table, Value, union
+from ..values import ANY, Instance, Items, Table, Value, class_of, union
 from .annotations import annotated
 
 if TYPE_CHECKING:
@@ -27,7 +27,8 @@ def result(evaluator: Evaluator, call: ast.Call, function: Function) -> Value | 
         if isinstance(taken, ast.Subscript) and last_name(taken) == "type":
             variable, argument = last_name(taken.slice), given.get(parameter.name)
             if argument and variable and variable == _element(returns):
-                each = union(map(_instance, evaluator.quietly(argument)))
+                classes = map(class_of, evaluator.quietly(argument))
+                each = union((Instance(cls),) if cls else ANY for cls in classes)
                 if isinstance(returns, ast.Name) and each != ANY:
                     return each
                 return _with_element(annotated(evaluator.side, returns, function), each)
@@ -40,11 +41,6 @@ def _element(annotation: ast.expr) -> str:
         inner = annotation.slice
         annotation = inner.elts[-1] if isinstance(inner, ast.Tuple) and inner.elts else inner
     return annotation.id if isinstance(annotation, ast.Name) else ""
-
-
-def _instance(atom: object) -> Value:
-    cls = atom.cls if isinstance(atom, Subclass) else atom
-    return (Instance(cls),) if isinstance(cls, Class) else ANY
 
 
 def _with_element(declared: Value, each: Value) -> Value | None:

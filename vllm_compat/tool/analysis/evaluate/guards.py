@@ -145,10 +145,9 @@ def is_there(side: Side, receiver: object, name: str, is_found: bool) -> Value:
     where the two vLLMs differ."""
     if not isinstance(receiver, Instance):
         return decided(is_found)
-    twin = side.other and side.other.counterpart(receiver.cls)
-    if side.other and isinstance(twin, Class):
-        differs = bool(side.other.attribute(twin, name)) != is_found
-        return decided(is_found) if differs else ANY
+    other_has_it = side.contrast.other_has(side, receiver.cls, name)
+    if other_has_it is not None:
+        return decided(is_found) if other_has_it != is_found else ANY
     return decided(True) if is_found and side.upstream_attribute(receiver.cls, name) else ANY
 
 

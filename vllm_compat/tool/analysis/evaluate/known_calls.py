@@ -11,7 +11,6 @@ from packaging.version import Version
 
 from ....outline import Class, Function, Opaque, Variable
 from ....outline.syntax import last_name
-from .. import lost_names
 from ..side import is_upstream
 from ..uses import TypeUse
 from ..values import (
@@ -205,8 +204,8 @@ def _replace(evaluator: Evaluator, node: ast.Call) -> Value:
     value = evaluator.value(node.args[0]) if node.args else ANY
     arguments = calls.visit_arguments(evaluator, node, skip=1)
     receiver = value
-    for name in filter(evaluator.side.names_left.__contains__, arguments.keywords):
-        receiver = lost_names.refined(evaluator.side, receiver, name)
+    for name in filter(evaluator.side.contrast.names_left.__contains__, arguments.keywords):
+        receiver = evaluator.side.contrast.refined(evaluator.side, receiver, name)
     classes = tuple(atom.cls for atom in receiver if isinstance(atom, Instance))
     calls.report(
         evaluator, node, classes, arguments._replace(positional=(), has_more_keywords=True)

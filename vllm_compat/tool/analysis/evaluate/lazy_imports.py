@@ -11,6 +11,7 @@ from ....outline.definitions import Import
 from ....outline.scope import END, imports
 from ....outline.skeleton import FUNCTION_NODES
 from ....outline.syntax import TRY_NODES, assignments, last_name, strings_in
+from ..memo import memoized
 from ..side import Side
 from ..uses import ImportUse
 
@@ -33,16 +34,17 @@ _NONE = LazyImports()
 def of(side: Side, module: object) -> LazyImports:
     if not (isinstance(module, Module) and module in side.plugin.with_lazy_imports()):
         return _NONE
-    memo, key = side.memo(module), ("lazy imports", module)
-    if key not in memo:
-        found = list(_find(module.skeleton.node.body, module, set()))
-        memo[key] = LazyImports(
-            frozenset((alias.lineno, alias.col_offset) for alias, _ in found),
-            frozenset(binding for _, binding in found),
-            frozenset(name for _, (name, _) in found),
-        )
-    lazy: LazyImports = memo[key]
-    return lazy
+    return _in_module(side, module)
+
+
+@memoized
+def _in_module(side: Side, module: Module) -> LazyImports:
+    found = list(_find(module.skeleton.node.body, module, set()))
+    return LazyImports(
+        frozenset((alias.lineno, alias.col_offset) for alias, _ in found),
+        frozenset(binding for _, binding in found),
+        frozenset(name for _, (name, _) in found),
+    )
 
 
 def _find(

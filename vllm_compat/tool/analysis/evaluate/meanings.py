@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import ast
+import functools
 import re
 from collections.abc import Callable, Sequence
+from typing import Concatenate, ParamSpec
 
 from ....outline import Class, Definition, Function, Module, Opaque, Variable
-from ....outline.definitions import Named
 from ....outline.syntax import last_name, statements
 from ....outline.tree import Unknowable
+from ..memo import memoized, memoized_in_cycles
 from ..side import Side, is_upstream
 from ..values import (
     ANY,
@@ -29,6 +31,7 @@ from ..values import (
 from . import conventions, guards
 from .annotations import annotated
 
+_Args = ParamSpec("_Args")
 _VERSION_NAMES = {"__version__", "__version_tuple__"}
 _ASKS_THE_VERSION = (
     "__version",
@@ -53,30 +56,27 @@ _MAX_RELAY_LINES = 6
 _RELAYS = re.compile(r"return .*(?:\b[A-Z_]{3,}\b|(?<![.\w])\w+\(\)|[vV]ersion|\b0\.\d+\.\d)")
 
 
-def _once(side: Side, about: Module | Named, key: object, compute: Callable[[], Value]) -> Value:
-    memo = side.memo(about)
-    if key not in memo:
-        # Stands in while it is worked out, for a value that is defined by itself.
-        memo[key] = ANY
+def _memoized_value(
+    compute: Callable[Concatenate[Side, _Args], Value],
+) -> Callable[Concatenate[Side, _Args], Value]:
+    """A value is unknown where its definition refers to itself, or the source cannot say."""
+
+    @functools.wraps(compute)
+    def or_unknown(side: Side, /, *args: _Args.args, **options: _Args.kwargs) -> Value:
         try:
-            memo[key] = compute()
+            return compute(side, *args, **options)
         except Unknowable:
             return ANY
-    value: Value = memo[key]
-    return value
+
+    return memoized_in_cycles(ANY)(or_unknown)
 
 
+@_memoized_value
 def global_value(side: Side, module: Module, name: str) -> Value:
     """What a name means in the functions of `module`."""
-
-    def compute() -> Value:
-        bindings = side.bindings(module, name) or module.scope.declared.get(name, [])
-        if not bindings and not module.scope.star_imports:
-            return (Opaque(name),)
-        found = side.follow(bindings) if bindings else side.starred(module, name) or [Opaque(name)]
-        return value_of(side, found)
-
-    return _once(side, module, ("value", module, name), compute)
+    bindings = side.bindings(module, name) or module.scope.declared.get(name, [])
+    found = side.follow(bindings) if bindings else side.starred(module, name) or [Opaque(name)]
+    return value_of(side, found)
 
 
 def value_of(side: Side, definitions: Sequence[Definition]) -> Value:
@@ -89,24 +89,22 @@ def value_of(side: Side, definitions: Sequence[Definition]) -> Value:
     )
 
 
+@_memoized_value
 def variable_value(side: Side, variable: Variable) -> Value:
-    def compute() -> Value:
-        if variable.name in _VERSION_NAMES and is_upstream(variable):
-            return guards.version_of(side, variable.name)
-        declared = annotated(side, variable.annotation, variable) if variable.annotation else ANY
-        if declared != ANY or variable.value is None:
-            return declared
-        from .frames import LazyFrame
+    if variable.name in _VERSION_NAMES and is_upstream(variable):
+        return guards.version_of(side, variable.name)
+    declared = annotated(side, variable.annotation, variable) if variable.annotation else ANY
+    if declared != ANY or variable.value is None:
+        return declared
+    from .frames import LazyFrame
 
-        value = LazyFrame(side, variable.module, variable.method).value(variable.value)
-        value = unless_changed(value, variable.name, variable.module)
-        const = constant(value)
-        if const and not variable.owner and _is_chosen_by_a_guard(side, variable):
-            return (Const(const.value, decides=True),)
-        # An attribute can be set again by anyone, unless it only records a guard's answer.
-        return ANY if const and variable.owner and not const.decides else value
-
-    return _once(side, variable, ("variable", variable), compute)
+    value = LazyFrame(side, variable.module, variable.method).value(variable.value)
+    value = unless_changed(value, variable.name, variable.module)
+    const = constant(value)
+    if const and not variable.owner and _is_chosen_by_a_guard(side, variable):
+        return (Const(const.value, decides=True),)
+    # An attribute can be set again by anyone, unless it only records a guard's answer.
+    return ANY if const and variable.owner and not const.decides else value
 
 
 def unless_changed(value: Value, name: str, within: Module | Function) -> Value:
@@ -126,21 +124,19 @@ def _is_chosen_by_a_guard(side: Side, variable: Variable) -> bool:
     return len(module.scope.get(name)) > 1 and side.bindings(module, name) == [variable]
 
 
-def attribute_value(side: Side, cls: Class, name: str, skip: int = 0) -> Value:
-    """The value of `name` on an instance of `cls`."""
+@_memoized_value
+def attribute_value(side: Side, cls: Class, name: str, skip: int) -> Value:
+    """The value of `name` on an instance of `cls`, after the first `skip` classes."""
 
-    def compute() -> Value:
-        for found in side.definitions(side.classes(cls)[skip:], name):
-            value = union(_bound(side, definition, cls) for definition in found)
-            first = found[0]
-            is_placeholder = isinstance(first, Variable) and (
-                not is_upstream(first) or getattr(first.value, "value", 0) is None
-            )
-            if value != ANY or not is_placeholder:
-                return value
-        return ANY
-
-    return _once(side, cls, ("attribute value", cls, name, skip), compute)
+    for found in side.definitions(side.classes(cls)[skip:], name):
+        value = union(_bound(side, definition, cls) for definition in found)
+        first = found[0]
+        is_placeholder = isinstance(first, Variable) and (
+            not is_upstream(first) or getattr(first.value, "value", 0) is None
+        )
+        if value != ANY or not is_placeholder:
+            return value
+    return ANY
 
 
 def _bound(side: Side, definition: Definition, cls: Class) -> Value:
@@ -172,7 +168,7 @@ def result_of(
     if not is_upstream(function) and (answer := _as_guard(side, function, args)):
         return answer
     if function.header.returns is None:
-        value = _once(side, function, ("result", function), lambda: _inferred(side, function))
+        value = _inferred(side, function)
     else:
         value = annotated(side, function.header.returns, function, receiver)
         if is_upstream(function) and len(value) == 1 and isinstance(value[0], Row):
@@ -181,6 +177,7 @@ def result_of(
     return elements(value) if is_manager else value
 
 
+@_memoized_value
 def _inferred(side: Side, function: Function) -> Value:
     from .frames import LazyFrame
 
@@ -202,25 +199,13 @@ def _inferred(side: Side, function: Function) -> Value:
 def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> Value | None:
     """The answer of a helper that the plugin wrote to tell vLLMs apart."""
     if function.name == "vllm_version_is":
-        return guards.version_guard(
-            side, function.name, [a for a in args[function.takes_receiver :] if a]
-        )
-    memo, key = side.memo(function), ("may be a guard", function)
-    if key not in memo:
-        memo[key] = _may_be_a_guard(function)
-    if not memo[key]:
-        return None
-    from .trial_runs import run_helper
-
-    given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
+        versions = args[1:] if function.takes_receiver else args
+        return guards.version_guard(side, function.name, [arg for arg in versions if arg])
     # One that calls itself may pass something new each time, and would never end.
-    memo[key] = False
-    try:
-        value = _once(
-            side, function, ("guard", function, given), lambda: run_helper(side, function, given)
-        )
-    finally:
-        memo[key] = True
+    if function in side.helpers_running or not _may_be_a_guard(side, function):
+        return None
+    given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
+    value = _helper_result(side, function, given)
     if guards.truth(value) is not None or all(type(atom) is Table and atom.names for atom in value):
         return value
     is_plain = all(isinstance(atom, (Const, str)) for atom in value)
@@ -228,7 +213,19 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
     return (UNSURE,) if is_plain and asks else None
 
 
-def _may_be_a_guard(function: Function) -> bool:
+@_memoized_value
+def _helper_result(side: Side, function: Function, args: tuple[Value | None, ...]) -> Value:
+    from .trial_runs import run_helper
+
+    side.helpers_running.add(function)
+    try:
+        return run_helper(side, function, args)
+    finally:
+        side.helpers_running.remove(function)
+
+
+@memoized
+def _may_be_a_guard(side: Side, function: Function) -> bool:
     length = function.last_line - function.line
     if length <= _MAX_GUARD_LINES and any(map(function.source.__contains__, _MAY_BE_A_GUARD)):
         return True

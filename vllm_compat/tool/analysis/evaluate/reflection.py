@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ....outline import Class, Function, Module
 from ....outline.syntax import dotted
-from ..side import is_upstream
+from ..side import Side, is_upstream
 from ..uses import Access
 from ..values import (
     ANY,
@@ -106,20 +106,16 @@ def _probe(
         if (
             is_ours
             and not isinstance(owner, Function)
-            and (found or _other_has(evaluator, owner, name))
+            and (found or _is_a_name_of_vllm(side, owner, name))
         ):
             return guards.is_there(side, atom, name, bool(found)), resolved
     return ANY, resolved
 
 
-def _other_has(evaluator: Evaluator, owner: Module | Class, name: str) -> bool:
-    other = evaluator.side.other
-    if other is None:
-        return not evaluator.side.plugin.containing(f".{name} =")
-    twin = other.counterpart(owner)
-    if isinstance(twin, Module):
-        return bool(other.global_named(twin, name))
-    return isinstance(twin, Class) and bool(other.attribute(twin, name))
+def _is_a_name_of_vllm(side: Side, owner: Module | Class, name: str) -> bool:
+    if side.has_another_vllm:
+        return bool(side.contrast.other_has(side, owner, name))
+    return not side.plugin.containing(f".{name} =")
 
 
 def _set_by_name(evaluator: Evaluator, node: ast.Call) -> Value:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import atexit
-import gc
 
 from ...._errors import CompatError
 from ...arguments.options import add_config_and_format, add_repo, add_verbose
@@ -24,6 +22,7 @@ def run(args: argparse.Namespace) -> Reply:
     from concurrent.futures import ThreadPoolExecutor
 
     from ...arguments.settings import Settings
+    from ...base import collector
     from ...base.progress import progress
     from ...git.scratch import ScratchRepository
     from .merge import Merge
@@ -33,9 +32,7 @@ def run(args: argparse.Namespace) -> Reply:
     markers = config.audit.get("markers", ())
     if any(not marker.strip() or "\n" in marker for marker in markers):
         raise CompatError(f"{config.path} has a marker that is blank, or of several lines.")
-    # The trees that we keep hold no garbage, and looking for it would triple the time.
-    gc.disable()
-    atexit.register(gc.freeze)
+    collector.pause()
     with progress("Auditing the merge"):
         with ThreadPoolExecutor(1) as pool:
             merge = pool.submit(Merge, repository, args.merge)

@@ -8,10 +8,13 @@ from functools import cached_property
 from typing import TypeVar
 
 from ...._errors import CompatError
-from ....outline import Definition, Module, Opaque, Tree
+from ....outline import Definition, Module, Opaque
 from ....outline.definitions import Import
+from ...analysis.context import FileContext
+from ...analysis.evaluate.trial_runs import judge_at_module_level
 from ...analysis.plugin import Plugin
-from ...analysis.side import SharedModules, Side
+from ...analysis.release import Release, SharedModules
+from ...analysis.side import Side
 from ...git.blobs import Blobs, python_files
 from ...git.trees import Listing
 from ...sources.snapshot import BlobSnapshot, is_a_model, module_name
@@ -33,7 +36,7 @@ class WholeTree(BlobSnapshot):
     def anywhere(self, word: str) -> list[str]:
         return [path for blob in self._store.containing(word) for path in self._paths.get(blob, ())]
 
-    def _search(self, word: str, in_models: bool) -> list[str]:
+    def _candidates(self, word: str, in_models: bool) -> list[str]:
         """What a test sets or calls says nothing of the package."""
         paths = (path for path in self.anywhere(word) if path.startswith("vllm/"))
         return [path for path in paths if is_a_model(path) == in_models]
@@ -46,7 +49,7 @@ class WholeTree(BlobSnapshot):
         return paths
 
 
-class _OwnFile(Plugin):
+class _OwnFile(FileContext):
     """The file under check stands where a plugin would: what it patches is there for itself."""
 
     module: Module | None = None
@@ -60,20 +63,26 @@ class TreeSide(Side):
     plugin: _OwnFile
 
     def __init__(self, snapshot: WholeTree, layout: _Layout, shared: SharedModules) -> None:
-        super().__init__(snapshot, _OwnFile([]), shared)
-        self._layout = layout
+        self._tree = _TreeRelease(snapshot, layout, shared)
+        super().__init__(self._tree, _OwnFile(Plugin([]), is_a_test=False), judge_at_module_level)
 
     def open(self, path: str) -> Module:
         """The file, as the one under check."""
         module = self.module(module_name(path))
         if not (isinstance(module, Module) and module.path == path):
-            module = self._read(module_name(path), path)
+            module = self._tree._read(module_name(path), path)
         self.plugin.module = module
         return module
 
-    def across_files(self, key: object, compute: Callable[[], _Answer]) -> _Answer:
+    def ask_the_whole_plugin(self, compute: Callable[..., _Answer], *args: object) -> _Answer:
         """Here each file is a plugin of its own."""
-        return compute()
+        return compute(self, *args)
+
+
+class _TreeRelease(Release):
+    def __init__(self, snapshot: WholeTree, layout: _Layout, shared: SharedModules) -> None:
+        super().__init__(snapshot, shared)
+        self._layout = layout
 
     def is_compared(self, module_name: str) -> bool:
         return module_name.partition(".")[0] in self._layout.packages
@@ -86,9 +95,8 @@ class TreeSide(Side):
 
     def _load(self, name: str) -> Module | Opaque | None:
         self.package = name.partition(".")[0]
-        if self.package == "vllm" or not self.is_compared(name):
-            return super()._load(name)
-        return Tree._load(self, name)
+        is_read = self.package == "vllm" or self.is_compared(name)
+        return super()._load(name) if is_read else Opaque(name)
 
     def _read(self, name: str, path: str) -> Module:
         module = super()._read(name, path)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 
 from ...arguments.options import add_config_and_format, add_repo
 from ...arguments.reply import Reply
@@ -25,11 +24,11 @@ def run(args: argparse.Namespace) -> Reply:
     from ...ancestry.containment import Change
     from ...arguments.clone import Clone
     from ...arguments.settings import Settings
+    from ...base import collector
     from ...base.progress import progress
     from .report import Answer, ContainsReport
 
-    # A history is many small lists that all stay, and the collector would keep visiting them.
-    gc.disable()
+    collector.pause()
     settings = Settings(args)
     clone = Clone(settings.config, settings.path("repo"))
     commits = [clone.commit_of(ref) for ref in args.refs]

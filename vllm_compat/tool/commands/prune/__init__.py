@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import gc
 
 from ...arguments.options import add_config_and_format, add_index_url, add_paths, add_repo, path
 from ...arguments.reply import Reply
@@ -22,12 +21,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> Reply:
     from ...arguments.settings import Settings
+    from ...base import collector
     from ...base.files import Edit, rewrite_all
     from .pruner import prune_all
     from .report import PruneReport
     from .verdicts import Verdicts
 
-    gc.disable()
+    collector.pause()
     settings = Settings(args)
     verdicts = Verdicts(args.oldest, settings.config, args.index_url, settings.path("repo"))
     results, problems = prune_all(settings.plugin_files(), verdicts)
