@@ -58,6 +58,13 @@ def test_a_step_before_a_new_assertion_is_not_lost(source):
     assert finish().noted
 
 
+def test_a_variable_that_the_ending_sets_under_a_condition(source):
+    step = "if (room := self.max_num_running_reqs):\n    half = room // 2"
+    source.add(SCHEDULE, f"{step}\nif room:\n    scheduler_output.half = half", **AT_THE_END)
+
+    assert finish().half == 4
+
+
 def test_a_setting_that_upstream_reads_at_the_start(source):
     source.add(SCHEDULE, "limit = self.scheduler_config.max_num_seqs + 1", **AT_THE_START)
     source.add(SCHEDULE, "scheduler_output.limit = limit", **AT_THE_END)

@@ -60,8 +60,8 @@ class FittedEnding:
         is_copy = "_update_request_with_output" in update.names or not update.reaches_upstream
         self.unsettled = [name for name in ending.to_settle if is_copy and name not in update.names]
 
-    def checked(self, make_output: object, variables: Mapping[str, Any]) -> list[Any]:
-        """The values of the ending's further parameters."""
+    def check(self, make_output: object, variables: Mapping[str, Any]) -> None:
+        """Raise unless the plugin gives the ending all that it needs."""
         problems = _needs(self._ending, variables, self._named)
         if make_output is not None and not self._ending.builds_output:
             problems.append(
@@ -69,7 +69,6 @@ class FittedEnding:
             )
         if problems:
             raise ENDING.unknown(problems)
-        return [variables[name] for name in self._ending.variables]
 
     def note_loads(self, scheduler: Scheduler, has_sync_kv_loads: bool) -> None:
         """Complete what upstream's loop records of KV loads, and an older copy of it does not."""

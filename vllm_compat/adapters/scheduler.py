@@ -66,14 +66,14 @@ def finish_schedule(
     """
     cls = type(scheduler)
     ending = endings[cls, cls.update_from_output]
-    further = ending.checked(make_output, variables or {}) if ending.needs_checks else ()
+    if ending.needs_checks:
+        ending.check(make_output, variables or {})
     if scheduler.connector is not None:
         ending.note_loads(scheduler, has_sync_kv_loads)
     output = ending.run(
         scheduler,
-        # Copies, since upstream moves requests from one list to the other.
-        [*new_reqs],
-        [*resumed_reqs],
+        new_reqs,
+        resumed_reqs,
         running_reqs,
         req_to_new_blocks,
         num_scheduled_tokens,
@@ -81,7 +81,7 @@ def finish_schedule(
         scheduled_encoder_inputs,
         has_sync_kv_loads,
         make_output,
-        *further,
+        variables,
     )
     if ending.unsettled:
         ending.settle(scheduler)

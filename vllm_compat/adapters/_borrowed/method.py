@@ -14,6 +14,8 @@ from ..._errors import CompatError
 from ...outline import Class, Function, Tree
 from .names import bound, needed, walk
 
+_BINDERS = (ast.Name, ast.FunctionDef, ast.ClassDef, ast.alias)
+
 
 class Unclear(CompatError):
     """The method has something that we can neither run nor leave to the plugin."""
@@ -37,6 +39,7 @@ class Method:
         self.body = node.body[1:] if ast.get_docstring(node) else node.body
         self.parameters = [part.arg for part in ast.walk(node.args) if isinstance(part, ast.arg)]
         self.variables = {*self.parameters, *bound(*self.body)} - {"self"}
+        self._binders = [part for part in walk(self.body) if isinstance(part, _BINDERS)]
 
     def place(self, node: ast.stmt | ast.expr) -> str:
         return f"{self.function.module.path}:{node.lineno}"
@@ -65,7 +68,9 @@ class Method:
 
     def cut(self, parameters: Sequence[str], body: Sequence[ast.stmt]) -> Cut:
         """`body` as a function of `self` and `parameters`, provided that it can run alone."""
-        missing = (needed(body) & self.variables) - set(parameters)
+        kept = set(walk(body))
+        left_out = bound(*(binder for binder in self._binders if binder not in kept))
+        missing = (needed(body) & {*left_out, *self.parameters}) - {"self", *parameters}
         for node in walk(body):
             if isinstance(node, ast.Name) and node.id in missing:
                 raise self.unclear(node, "comes from a part that the adapter does not run")

@@ -77,22 +77,21 @@ def _flow(block: Sequence[ast.stmt]) -> tuple[set[str], set[str]]:
 def _flow_of(statement: ast.stmt) -> tuple[set[str], set[str]]:
     if isinstance(statement, ast.If):
         (needs, has), (or_needs, or_has) = _flow(statement.body), _flow(statement.orelse)
-        tested = bound(statement.test)
-        return _read(statement.test) | ((needs | or_needs) - tested), tested | (has & or_has)
+        return _read(statement.test) | needs | or_needs, has & or_has
     if isinstance(statement, ast.With):
         needs, has = _flow(statement.body)
-        entered = bound(*statement.items)
+        entered = bound(*(item.optional_vars for item in statement.items if item.optional_vars))
         return _read(*statement.items) | (needs - entered), entered | has
     if isinstance(statement, ast.For):
         inside = needed(statement.body) - bound(statement.target)
         return _read(statement.iter) | inside | needed(statement.orelse), set()
-    if isinstance(statement, ast.AugAssign):
-        return _read(statement) | bound(statement.target), set()
     if isinstance(statement, ast.AnnAssign):
         if statement.value is None:
             return set(), set()
-        return _read(statement.value, statement.target), bound(statement)
-    if isinstance(statement, ast.Assign | ast.Import | ast.ImportFrom | ast.FunctionDef):
+        return _read(statement.value, statement.target), bound(statement.target)
+    if isinstance(statement, ast.Assign):
+        return _read(statement), bound(*statement.targets)
+    if isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef):
         return _read(statement), bound(statement)
     return _read(statement), set()
 
@@ -105,7 +104,9 @@ def _read(*nodes: ast.AST) -> set[str]:
                 names.add(node.id)
             continue
         inner = _read(*ast.iter_child_nodes(node))
-        if isinstance(node, _COMPREHENSIONS):
+        if isinstance(node, ast.AugAssign):
+            inner |= bound(node.target)
+        elif isinstance(node, _COMPREHENSIONS):
             inner -= bound(*(generator.target for generator in node.generators))
             inner |= _read(node.generators[0].iter)
         elif isinstance(node, _FUNCTIONS):

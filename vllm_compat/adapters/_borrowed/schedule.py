@@ -24,6 +24,12 @@ BATCH = (
 )
 # The docs leave the first two to the plugin. The adapter fills the third, and checks the fourth.
 _KNOWN_STATE = {"running", "current_step", "_kv_transfer_req_ids", "_sync_kv_load_blocks"}
+# The caller's lists must stay as they are, though upstream moves requests between them.
+_COPY_LISTS = """
+    scheduled_new_reqs = [*scheduled_new_reqs]
+    scheduled_resumed_reqs = [*scheduled_resumed_reqs]
+"""
+_RESUME_AS_NEW = "scheduled_new_reqs = [*scheduled_new_reqs, *scheduled_resumed_reqs]"
 _CHANGE_A_CONTAINER = {"add", "append", "appendleft", "extend", "insert", "setdefault", "update"}
 
 
@@ -70,7 +76,7 @@ _TALLIES = {
 
 
 class Ending(NamedTuple):
-    # It takes the batch, then `make_output`, then the `variables`.
+    # It takes the batch, then `make_output` and `variables`.
     cut: Cut
     # What the ending reads, and only upstream's own choice of the batch gives it. Each name
     # has the place where upstream sets it.
@@ -107,10 +113,8 @@ def cut_ending(method: Method) -> Ending:
     if absent := set(BATCH) - method.variables - {"scheduled_resumed_reqs", "has_sync_kv_loads"}:
         raise method.lacks(f"variable {min(absent)}")
 
-    opening: list[ast.stmt] = []
-    if "scheduled_resumed_reqs" not in method.variables:
-        # This vLLM sends a resumed request as a new one.
-        opening += method.write("scheduled_new_reqs += scheduled_resumed_reqs")
+    keeps_resumed_apart = "scheduled_resumed_reqs" in method.variables
+    opening = method.write(_COPY_LISTS if keeps_resumed_apart else _RESUME_AS_NEW)
     rerun: list[ast.stmt] = []
     variables = {}
     for name in sorted(needed(ending) & {*method.parameters, *bound(*skipped)} - {"self", *BATCH}):
@@ -119,6 +123,7 @@ def cut_ending(method: Method) -> Ending:
         elif (statements := set_up(method, name, skipped, BATCH, chosen)) is not None:
             rerun += statements
         else:
+            opening += method.write(f"{name} = _variables[{name!r}]")
             variables[name] = method.place((_binding(name, skipped) or [method.node])[-1])
     opening += [statement for statement in skipped if statement in rerun]
 
@@ -133,7 +138,7 @@ def cut_ending(method: Method) -> Ending:
         for name, node in _filled(skipped).items()
         if name in reads and name not in _KNOWN_STATE
     }
-    cut = method.cut([*BATCH, "_make_output", *variables], [*opening, *ending])
+    cut = method.cut([*BATCH, "_make_output", "_variables"], [*opening, *ending])
     to_settle = _to_settle(method, cut.body)
     return Ending(cut, variables, attributes, to_settle, reads, bool(constructions))
 
