@@ -14,7 +14,6 @@ from ....outline.skeleton import BRACKETS, SourceError
 from ...analysis.changes import Change, attributes_left, changes
 from ...git.diffs import FileDiff
 from ...sources.snapshot import module_name
-from .excerpts import what_differs
 from .trees import TreeSide
 
 _HEADER = re.compile(rf"def \w+{BRACKETS.pattern}", re.S)
@@ -52,7 +51,7 @@ def changed_names(before: TreeSide, after: TreeSide, files: Iterable[FileDiff]) 
         try:
             # Few test files are imported.
             if now and _may_redefine(file, then, now) and not _is_an_unused_test(after, stem):
-                found.update(_between(*what_differs(then, now), stem, after))
+                found.update(_between(then, now, stem, after))
         except SourceError:
             # Either `syntax-error` reports this, or the parent's file did not parse.
             continue
@@ -105,9 +104,8 @@ def _of_a_member(change: Change, cls: Class, stem: str, side: TreeSide) -> Itera
     kind, _, name, was, now = change
     whole_class = Changed("class", cls.name, stem, False)
     if kind == "attribute":
-        # It may be a field now, or a base may have it. `cls` is only an excerpt.
-        real = side.counterpart(cls)
-        if not (isinstance(real, Class) and side.attribute(real, name)):
+        # It may be a field now, or a base may have it.
+        if not side.attribute(cls, name):
             yield Changed("member", name, cls.name, True)
     elif was and (not now or _may_reject(was[-1], now[-1])):
         if name == "__init__" or any(isinstance(b, Variable) and b.annotation for b in was):
