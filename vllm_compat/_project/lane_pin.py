@@ -15,7 +15,7 @@ from .secrets import redact
 
 _COMMIT = re.compile(r"[0-9a-fA-F]{7,40}")
 ARCHIVE_SUFFIXES = (".whl", ".tar.gz")
-_MAX_PIN_FILE_BYTES = 64 * 1024
+MAX_PIN_FILE_BYTES = 64 * 1024
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def parse_pin(text: str, config: Config) -> Pin:
     path = _path(text, config)
     if not os.path.isfile(path):
         raise _not_a_pin(text)
-    if path.stat().st_size > _MAX_PIN_FILE_BYTES:
+    if path.stat().st_size > MAX_PIN_FILE_BYTES:
         raise CompatError(f"Expected a one-line pin file, but {path} is over 64 KiB.")
     stripped = (line.strip() for line in read_text(path).splitlines())
     lines = [line for line in stripped if line and not line.startswith("#")]

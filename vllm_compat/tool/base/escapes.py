@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -20,12 +19,3 @@ def without_commands(text: str) -> str:
     """
     text = re.sub(r"(?m)^([^\S\n]*):(?=:[\w-].*::)", r"\1\\u003a", text)
     return re.sub(r"##(vso)?\[", r"##\1\\u005b", text)
-
-
-def diff_name(side: str, path: str) -> bytes:
-    """A file's name in the header of a diff, as `git apply` and `patch` read it."""
-    name = os.fsencode(f"{side}/{path}")
-    quoted = re.sub(rb'[\x00-\x1f\x7f"\\]|#(?=#)', lambda match: b"\\%03o" % match[0][0], name)
-    if quoted != name:
-        return b'"%s"' % quoted
-    return name + b"\t" if b" " in name else name

@@ -66,7 +66,11 @@ class Outcome(NamedTuple):
     old_faults: int = 0
 
     @property
+    def failures(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.severity != "review"]
+
+    @property
     def exit_status(self) -> int:
         if self.incomplete:
             return 2
-        return int(any(finding.severity != "review" for finding in self.findings))
+        return 1 if self.failures else 0

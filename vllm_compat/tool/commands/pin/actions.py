@@ -9,16 +9,18 @@ from typing import Any, NamedTuple
 from ...._errors import CompatError
 from ...._project.lane_pin import release_number
 from ...base.files import rewrite_all
+from ...base.findings import Outcome
 from ...base.progress import progress
+from ...report.diffs import unified_diff
 from ...report.report import counted
 from . import edits as moving
 from .declared import Pin, Project
 from .find import Build, find
-from .findings import Outcome, Site
 from .image_value import ImageValue, image_named
 from .lane_value import LaneValue
 from .places import Place, Survey
-from .report import PinReport, unified_diff
+from .report import PinReport
+from .sites import Site, examining
 from .upstream import Upstream
 from .verify import check_value, verify
 
@@ -32,10 +34,10 @@ class SetOptions(NamedTuple):
 
 
 def show(pins: Sequence[Pin], upstream: Upstream) -> PinReport:
-    report = PinReport(Outcome(), {"pins": []})
+    report = PinReport(Outcome([], []), {"pins": []})
     with progress("Reading the pins", len(pins)) as advance:
         for pin in pins:
-            with report.outcome.examining(pin.name):
+            with examining(report.outcome, pin.name):
                 _show(Survey(pin), upstream, report)
             advance(1)
     if not upstream.has_clone:
@@ -47,7 +49,7 @@ def _show(survey: Survey, upstream: Upstream, report: PinReport) -> None:
     pin, value = survey.pin, survey.pin.value
     commit, date = value.commit, None
     if upstream.has_clone and value.names_a_build:
-        with report.outcome.examining(pin.name):
+        with examining(report.outcome, pin.name):
             commit = upstream.commit_of(value)
             date = upstream.date_of(commit)
     places = [_located(p) | {"state": p.state} for p in (survey.declaration, *survey.copies)]
@@ -65,13 +67,13 @@ def _show(survey: Survey, upstream: Upstream, report: PinReport) -> None:
         remark = {"agrees": "", "declared": "  declared"}.get(state, f"  {state}: {place['value']}")
         rows.append(_row(place) + remark)
     report.sections.append((f"{pin.name}: {value.text}", rows))
-    gaps = Outcome()
+    gaps = Outcome([], [])
     survey.report_gaps(gaps)
-    report.outcome.findings += [gap._replace(severity="review") for gap in gaps.findings]
+    report.outcome.findings.extend(gap._replace(severity="review") for gap in gaps.findings)
 
 
 def verify_all(pins: Sequence[Pin], upstream: Upstream, *, offline: bool) -> PinReport:
-    outcome = Outcome()
+    outcome = Outcome([], [])
     for pin in pins:
         verify(pin, upstream, outcome, offline=offline)
     summary = f"{counted(len(outcome.failures), 'problem')} in {counted(len(pins), 'pin')}"
@@ -81,7 +83,7 @@ def verify_all(pins: Sequence[Pin], upstream: Upstream, *, offline: bool) -> Pin
 
 
 def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> PinReport:
-    outcome = Outcome()
+    outcome = Outcome([], [])
     new = moving.successor(pin, _as_a_pin(pin, text, upstream))
     with progress("Reading the files", None):
         survey = Survey(pin, moving.rules_for(pin, options.entries) if options.entries else None)
@@ -113,13 +115,14 @@ def set_value(pin: Pin, text: str, upstream: Upstream, options: SetOptions) -> P
         else _row(change)
         for move, change in zip(moves, changes, strict=True)
     ]
+    diffs = (unified_diff(document.name, e.was, e.content) for document, e in edits.items())
     verb = "Would change" if options.only_show else "Changed"
     return PinReport(
         outcome,
         fields | {"changes": changes},
         [(f"{pin.name}: {pin.value.text} -> {new.text}", rows)],
         f"{verb} {counted(len(moves), 'place')} in {counted(len(edits), 'file')}.",
-        unified_diff(edits) if options.only_show else b"",
+        b"".join(diffs) if options.only_show else b"",
     )
 
 
@@ -184,7 +187,7 @@ def find_first(
         name: getattr(search, name)
         for name in ("commits_short", "may_not_be_first", "unknown", "notes")
     }
-    outcome = Outcome(incomplete=search.incomplete)
+    outcome = Outcome([], search.incomplete)
     return PinReport(outcome, fields, [(heading, rows + search.notes)], has_failed=not first)
 
 

@@ -6,13 +6,14 @@ import itertools
 import re
 from collections.abc import Iterator
 
+from ...base.findings import Outcome
 from . import tokens
 from .documents import Document, Span
 from .evidence import pins_vllm
-from .findings import Outcome
 from .image_value import ImageValue
 from .places import Survey
 from .scopes import is_yaml, outline
+from .sites import Site
 from .slots import slot_at
 from .tokens import END, PLACEHOLDER, START
 
@@ -35,14 +36,14 @@ def check_changelog(survey: Survey, outcome: Outcome) -> None:
     for match in tokens.matches(rf"\b{PLACEHOLDER}\b", document.text, (0, len(document.text))):
         if is_yaml(document) and document.is_comment(match.start()):
             continue
-        site = outcome.at(pin.name, document, match.start())
+        site = Site(outcome, pin.name, document, match.start())
         if any(start <= match.start() < end for start, end in own):
             site.fail("placeholder", f"Its changelog entry holds the placeholder {match[0]}.")
         else:
             site.note("left", f"{match[0]} stands in an entry that does not name the pin.")
     if not own:
         message = f"No entry names {pin.value.text}, so none was checked."
-        outcome.at(pin.name, document, 0).note("not-checked", message)
+        Site(outcome, pin.name, document, 0).note("not-checked", message)
 
 
 def _keys(survey: Survey, changelog: Document) -> set[str]:

@@ -12,14 +12,12 @@ from typing import Any, NamedTuple
 
 from ...._errors import CompatError
 from ...._project.config import Config, did_you_mean, parse_toml
-from ...._project.lane_pin import ARCHIVE_SUFFIXES, release_number
+from ...._project.lane_pin import ARCHIVE_SUFFIXES, MAX_PIN_FILE_BYTES, release_number
 from .documents import Document, Span
 from .image_value import ImageValue
 from .lane_value import LaneValue
 
 Value = ImageValue | LaneValue
-# A lane would refuse a larger one.
-_MAX_PIN_FILE_BYTES = 64 * 1024
 
 
 class FileRule(NamedTuple):
@@ -107,7 +105,7 @@ class Pin:
         return self._setting_in(text) == value
 
     def _in_pin_file(self, document: Document) -> Declaration:
-        if len(document.source) > _MAX_PIN_FILE_BYTES:
+        if len(document.source) > MAX_PIN_FILE_BYTES:
             raise CompatError(f"Expected a one-line pin file, but {document.name} is over 64 KiB.")
         lines = list(re.finditer(r"(?<![^\r\n])[ \t]*([^#\s](?:[^\r\n]*\S)?)", document.text))
         if len(lines) != 1:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ...._errors import CompatError
 from ...._project.secrets import redact
 from ...base.files import Edit
+from ...base.findings import Outcome
 from .declared import FileRule, Pin, Value
 from .documents import Document
-from .findings import Outcome
 from .image_value import ImageValue
 from .lane_value import LaneValue
 from .places import Place, Survey

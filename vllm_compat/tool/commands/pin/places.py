@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from ...._errors import CompatError
+from ...base.findings import Outcome
 from . import tokens
 from .declared import FileRule, Pin
 from .documents import Document, Span
-from .findings import Outcome, Site
 from .scopes import Scope, repeaters, scopes
+from .sites import Site
 from .tokens import Mention
 
 
@@ -71,7 +72,7 @@ class Survey:
 
     def site(self, outcome: Outcome, place: Place | None = None) -> Site:
         place = place or self.declaration
-        return outcome.at(self.pin.name, place.document, place.span[0])
+        return Site(outcome, self.pin.name, place.document, place.span[0])
 
     def report_gaps(self, outcome: Outcome, *, lookalikes_will_do: bool = False) -> None:
         """Each file or entry that should repeat the pin, and does not.
@@ -82,7 +83,7 @@ class Survey:
             if any(map(self._has_it_all_the_same, group)):
                 continue
             what = f"The entry {entry}" if entry else rule.path
-            first = outcome.at(self.pin.name, group[0].document, group[0].span[0])
+            first = Site(outcome, self.pin.name, group[0].document, group[0].span[0])
             site = first if len(group) == 1 else self.site(outcome)
             report = site.fail
             if rule.pattern:

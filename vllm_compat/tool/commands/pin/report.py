@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import io
-import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ...._project.secrets import redact
-from ...base.escapes import diff_name, printable
+from ...base.escapes import printable
+from ...base.findings import Finding, Outcome
 from ...report.github import (
     annotation,
     following,
@@ -20,13 +19,6 @@ from ...report.github import (
 )
 from ...report.markdown import code, code_block
 from ...report.views import Views
-from .findings import Finding, Outcome
-
-if TYPE_CHECKING:
-    from ...base.files import Edit
-    from .documents import Document
-
-_CONTEXT_LINES = 3
 
 
 @dataclass
@@ -49,7 +41,7 @@ class PinReport(Views):
         return redact(super().render(form))
 
     def document(self) -> dict[str, object]:
-        findings = [finding._asdict() for finding in self.outcome.findings]
+        findings = list(map(_entry, self.outcome.findings))
         document = self.fields | {"findings": findings, "incomplete": self.outcome.incomplete}
         return document | ({"diff": self.shown_diff.decode(errors="replace")} if self.diff else {})
 
@@ -85,41 +77,19 @@ class PinReport(Views):
             yield unplaced_annotation("notice", "vllm-compat", "\n".join([heading, *rows]))
         for f, others in one_of_each_first(self.outcome.findings, attrgetter("symbol", "rule")):
             level = "error" if f.severity == "break" else "notice"
-            message = printable(f.message) + following(others, "place")
+            message = printable(f.change) + following(others, "place")
             yield annotation(level, f"{f.symbol}: {f.rule}", f.path, f.line, message)
         yield from filter(None, [self.summary])
 
 
+def _entry(finding: Finding) -> dict[str, object]:
+    keys = ("rule", "severity", "path", "line", "symbol")
+    return {key: getattr(finding, key) for key in keys} | {"message": finding.change}
+
+
 def _line(finding: Finding) -> str:
-    return f"{finding.path}:{finding.line}: {finding.symbol}: {finding.message} [{finding.rule}]"
+    return f"{finding.path}:{finding.line}: {finding.symbol}: {finding.change} [{finding.rule}]"
 
 
 def _item(finding: Finding) -> str:
     return f"- **{finding.severity}**: {code(_line(finding))}"
-
-
-def unified_diff(edits: Mapping[Document, Edit]) -> bytes:
-    """A pin's move adds and removes no line, so this needs no search and is exact."""
-    pieces = []
-    for document, edit in edits.items():
-        old_name, new_name = (diff_name(side, document.name) for side in "ab")
-        pieces.append(b"--- %s\n+++ %s\n" % (old_name, new_name))
-        was, now = (io.BytesIO(content).readlines() for content in (edit.was, edit.content))
-        pairs = list(itertools.zip_longest(was, now, fillvalue=b""))
-        near = {
-            number
-            for changed, (old, new) in enumerate(pairs)
-            if old != new
-            for number in range(changed - _CONTEXT_LINES, changed + _CONTEXT_LINES + 1)
-        }
-        for is_shown, run in itertools.groupby(range(len(pairs)), near.__contains__):
-            if is_shown:
-                numbers = list(run)
-                pieces.append(b"@@ -%d,%d +%d,%d @@\n" % ((numbers[0] + 1, len(numbers)) * 2))
-                pieces += (line for number in numbers for line in _diff_lines(*pairs[number]))
-    return b"".join(pieces)
-
-
-def _diff_lines(old: bytes, new: bytes) -> Iterator[bytes]:
-    for line in [b" " + old] if old == new else [b"-" + old, b"+" + new]:
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"

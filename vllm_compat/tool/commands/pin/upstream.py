@@ -20,8 +20,8 @@ from ...git.repository import Repository
 from ...report.report import counted
 from ...sources.refs import Refs
 from .declared import Value
-from .findings import Site
 from .image_value import ImageValue
+from .sites import Site
 
 if TYPE_CHECKING:
     from .registry import Registry

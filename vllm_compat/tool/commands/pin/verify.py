@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from ...base.findings import Outcome
 from .changelog import check_changelog
 from .declared import Pin, Value
-from .findings import Outcome, Site
 from .image_value import ImageValue
 from .places import Survey
+from .sites import Site, examining
 from .upstream import Upstream
 
 
 def verify(pin: Pin, upstream: Upstream, outcome: Outcome, *, offline: bool) -> None:
     digest = None
-    with outcome.examining(pin.name):
-        site = outcome.at(pin.name, pin.declaration.document, pin.declaration.span[0])
+    with examining(outcome, pin.name):
+        site = Site(outcome, pin.name, pin.declaration.document, pin.declaration.span[0])
         digest = check_value(pin, pin.value, upstream, site, offline=offline)
-    with outcome.examining(pin.name):
+    with examining(outcome, pin.name):
         survey = Survey(pin)
         survey.report_gaps(outcome)
         _check_copies(survey, digest, outcome)
@@ -38,10 +39,10 @@ def check_value(
             site.note("not-checked", f"Nobody was asked whether {value.text} is published.")
             digest = value.image.digest
         else:
-            with site.outcome.examining(pin.name):
+            with examining(site.outcome, pin.name):
                 digest = upstream.check_image(value, pin.registry, site)
     for change in pin.contains:
-        with site.outcome.examining(pin.name):
+        with examining(site.outcome, pin.name):
             upstream.check_change(value, change, site)
     return digest
 

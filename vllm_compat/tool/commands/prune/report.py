@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterator, Sequence
 
-from ...base.escapes import diff_name, printable
+from ...base.escapes import printable
+from ...report.diffs import unified_diff
 from ...report.github import annotation
 from ...report.markdown import code, code_block
 from ...report.report import counted
@@ -19,7 +19,8 @@ class PruneReport(Views):
         self._removed = [note for result in results for note in result.removed]
         self._left = [note for result in results for note in result.left]
         self.changed = [result for result in results if result.source != result.file.source]
-        self.diff = b"".join(line for each in self.changed if with_diff for line in _diff(each))
+        diffs = (unified_diff(r.file.path, r.file.source, r.source) for r in self.changed)
+        self.diff = b"".join(diffs) if with_diff else b""
 
     @property
     def _summary(self) -> str:
@@ -55,15 +56,3 @@ class PruneReport(Views):
 
 def _line(note: Note) -> str:
     return printable(f"{note.path}:{note.line}: {note.message}")
-
-
-def _diff(result: Pruned) -> Iterator[bytes]:
-    before, after = (_lines(source) for source in (result.file.source, result.source))
-    old_name, new_name = (diff_name(side, result.file.path) for side in "ab")
-    for line in difflib.diff_bytes(difflib.unified_diff, before, after, old_name, new_name):
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-
-
-def _lines(source: bytes) -> list[bytes]:
-    *lines, last = source.split(b"\n")
-    return [line + b"\n" for line in lines] + ([last] if last else [])
