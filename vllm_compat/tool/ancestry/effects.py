@@ -104,7 +104,7 @@ def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -
     claims_all = (
         theirs.turns
         and ((has_title and not means_another) or cites_it or not theirs.title)
-        and theirs.says_partly <= ours.says_partly
+        and (ours.says_partly or not theirs.says_partly)
     )
     is_a_copy = change.pull_request == other.pull_request and (has_title or has_number)
     # The same lines in another file are otherwise another change: one model after another.
@@ -175,4 +175,5 @@ def _same_blobs(change: Commit, other: Commit, patches: Patches, paths: Collecti
     ours, theirs = patches.edits(change.hash), patches.edits(other.hash)
     if all(theirs.get(path) == ours[path] for path in paths):
         return 1
-    return -all(theirs.get(path) == Edit(ours[path].new, ours[path].old) for path in paths)
+    is_reversed = all(theirs.get(path) == Edit(ours[path].new, ours[path].old) for path in paths)
+    return -1 if is_reversed else 0

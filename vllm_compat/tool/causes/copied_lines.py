@@ -16,6 +16,7 @@ RULE = "copied-line"
 # Without their spaces, a line and its neighbours must be this long to show a copy.
 _LEAST_LINE = 12
 _LEAST_PASSAGE = 55
+_NO_PUNCTUATION = str.maketrans("", "", "(),")
 
 
 class Squeezed:
@@ -73,9 +74,8 @@ def copies(before: Module, after: Module, importers: Iterable[Squeezed]) -> Iter
 
 def _is_code(line: str, words: list[str]) -> bool:
     """As opposed to a line of a docstring."""
-    return line.replace("(", "").replace(")", "") in "".join("".join(words).split()).replace(
-        ",", ""
-    ).replace("(", "").replace(")", "")
+    code = "".join("".join(words).split())
+    return line.translate(_NO_PUNCTUATION) in code.translate(_NO_PUNCTUATION)
 
 
 def _find_passage(text: str, above: list[str], line: str, below: list[str]) -> int:

@@ -116,11 +116,7 @@ class Causes:
         ]
         for copy in copies:
             if not_suppressed([copy], self._files[copy.path]):
-                found = [
-                    f
-                    for f in found
-                    if f.rule != "copied-body" or f.severity != "review" or not _is_related(f, copy)
-                ]
+                found = [f for f in found if not _only_repeats(f, copy)]
                 if not any(_is_related(f, copy) for f in found):
                     found.append(copy)
         yield from (Caused(finding, state) for finding in {f.site: f for f in found}.values())
@@ -158,11 +154,7 @@ class Causes:
             finding
             for finding in findings
             if (finding.site, finding.severity) not in known
-            and not (
-                finding.rule == "copied-body"
-                and finding.severity == "review"
-                and any(_is_related(finding, copy) for copy in copied)
-            )
+            and not any(_only_repeats(finding, copy) for copy in copied)
         ]
         states = range(1, self._end)
 
@@ -217,6 +209,12 @@ class Causes:
 
         weights: Mapping[str, int] = {str(index): _WEIGHT for index in range(len(items))}
         return [caused for part in in_batches(batch, weights) for caused in part]
+
+
+def _only_repeats(finding: Finding, copy: Finding) -> bool:
+    """A note on a copied function adds nothing to a finding about one of its lines."""
+    is_a_note = finding.rule == "copied-body" and finding.severity == "review"
+    return is_a_note and _is_related(finding, copy)
 
 
 def _is_related(one: Finding, other: Finding) -> bool:

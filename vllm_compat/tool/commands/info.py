@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> Reply:
         text = "\n".join(f"    {line}".rstrip() for line in _text(report).splitlines())
     else:
         text = _text(report)
-    return Reply(text, int(bool(report["problems"])))
+    return Reply(text, 1 if report["problems"] else 0)
 
 
 def _report() -> dict[str, Any]:

@@ -112,11 +112,8 @@ class Report(Findings):
 
 def _lines(snapshot: Snapshot, span: Span) -> list[str]:
     path, first, last = span
-    return (
-        "\n".join(decode(snapshot.read(path), path).split("\n")[first - 1 : last])
-        .rstrip()
-        .split("\n")
-    )
+    lines = decode(snapshot.read(path), path).split("\n")[first - 1 : last]
+    return "\n".join(lines).rstrip().split("\n")
 
 
 def counted(count: int, noun: str) -> str:

@@ -27,13 +27,16 @@ def blocks(report: Findings, *, verbose: bool, one_line_reviews: bool = True) ->
     is_brief = one_line_reviews and not verbose
     shown = [change for change in report.changes if not is_brief or change.severity != "review"]
     brief = "\n".join(_one_line(change) for change in report.changes if change not in shown)
-    return ["\n".join(_change(report, c, verbose)) for c in shown] + [brief] * bool(brief)
+    whole = ["\n".join(_change(report, change, verbose)) for change in shown]
+    return [*whole, brief] if brief else whole
 
 
 def render(report: Report, *, verbose: bool) -> str:
     brief = not verbose and any(change.severity == "review" for change in report.changes)
     footer = [printable(problem) for problem in report.outcome.incomplete]
-    footer.append(report.summary + " --verbose shows upstream's diffs." * bool(brief))
+    footer.append(
+        f"{report.summary} --verbose shows upstream's diffs." if brief else report.summary
+    )
     return "\n\n".join(
         [printable(report.heading), *blocks(report, verbose=verbose), "\n".join(footer)]
     )
@@ -50,7 +53,7 @@ def _place(site: Finding) -> str:
 
 
 def _one_line(change: Change) -> str:
-    more = f" and {len(change.sites) - 1} more" * (len(change.sites) > 1)
+    more = f" and {len(change.sites) - 1} more" if len(change.sites) > 1 else ""
     since = f" (since {change.commits[0].hash[:9]})" if change.commits else ""
     return f"{_label(change)}{printable(change.title)}: {_place(change.sites[0])}{more}{since}"
 
@@ -68,8 +71,11 @@ def _change(report: Findings, change: Change, verbose: bool) -> Iterator[str]:
         rows.setdefault((site.path, site.severity, site.detail, site.quoted), []).append(site.line)
     for (path, severity, detail, quoted), (first, *others) in rows.items():
         lines = "".join(f", {line}" for line in others)
-        note = f" ({severity})" * (severity != change.severity) + f"  {detail}." * bool(detail)
+        note = f" ({severity})" if severity != change.severity else ""
+        if detail:
+            note += f"  {detail}."
         yield printable(f"{_INDENT}  {path}:{first}{lines}{note}")
-        yield from [printable(f"{_INDENT}    > {quoted}")] * bool(quoted)
+        if quoted:
+            yield printable(f"{_INDENT}    > {quoted}")
     if verbose and (diff := report.diff(change.sites[0])):
         yield textwrap.indent(diff, _INDENT + "  | ")

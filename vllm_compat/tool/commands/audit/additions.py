@@ -17,9 +17,10 @@ class Additions:
         telling = [line.squeezed for line in lines if len(line.squeezed) >= DISTINCTIVE]
         left, beside = lines, set[str]()
         for path, text in self._text.items() if telling else ():
-            if path != source and (moved := sum(line in text for line in telling)):
+            if path != source and (moved := [line for line in telling if line in text]):
                 left = [line for line in left if line.squeezed not in text]
-                beside.update(self._tokens[path] if 2 * moved > len(telling) else ())
+                if 2 * len(moved) > len(telling):
+                    beside.update(self._tokens[path])
         if not left:
             return left, beside
         # A short line turns up in upstream's code by chance, but hardly in what a hand has added.

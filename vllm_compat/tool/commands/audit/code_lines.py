@@ -36,7 +36,7 @@ class Line(NamedTuple):
 class Code:
     def __init__(self, path: str, source: bytes) -> None:
         self._lines = _without_comments(path, source).split("\n")
-        self.length = len(self._lines) - source.endswith(b"\n")
+        self.length = len(self._lines) - 1 if source.endswith(b"\n") else len(self._lines)
 
     def lines(self, numbers: Iterable[int]) -> list[Line]:
         """Those that hold code."""

@@ -108,7 +108,7 @@ class Lost:
             # Where upstream has taken much of the fork's work, new code is its version of the rest.
             work = {line.squeezed for line in code.lines(own.added_lines())}
             work = {line for line in work if len(line) >= DISTINCTIVE}
-            taken = sum(line in upstreams for line in work)
+            taken = sum(1 for line in work if line in upstreams)
             if not verdict.is_answered or taken <= max(SMALL, _UPSTREAMED_SHARE * len(work)):
                 severity: Severity = "review" if own.path.endswith(_PROSE) else "silent"
                 return severity, "A change of the fork's is gone"
@@ -139,7 +139,7 @@ def _undone_removal(removed: list[Line], fork: Code, added: list[Line]) -> list[
 def _finding(
     severity: Severity, change: str, place: tuple[str, int], lines: Sequence[Line]
 ) -> Finding:
-    text, detail = lines[0].text, f"It has {len(lines)} lines" * (len(lines) > 1)
+    text, detail = lines[0].text, f"It has {len(lines)} lines" if len(lines) > 1 else ""
     return Finding("lost-change", severity, *place, text, change, detail, quoted=text)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from ...base.findings import Finding
 from .merge import Merge
+from .origin import INHERITED
 
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
 # There a line of seven `=` may be a heading's underline.
@@ -24,7 +25,7 @@ def conflict_markers(merge: Merge) -> Iterator[Finding]:
         lone = [n for n, text in lines.items() if text[0] != "=" or not path.endswith(_PROSE)]
         for line in opens or lone:
             is_inherited = line not in brought
-            detail = "Inherited: the fork had this before the merge" * is_inherited
+            detail = INHERITED if is_inherited else ""
             change = "A conflict marker is left"
             yield Finding(
                 "conflict-marker", "break", path, line, lines[line][:7], change, detail

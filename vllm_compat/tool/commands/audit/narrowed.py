@@ -72,7 +72,7 @@ def narrowed_tests(merge: Merge, sides: Sides) -> Iterator[Finding]:
                     now.node.lineno,
                     f"{_names(then)} -> {_names(text)}",
                     "A platform test now sends ROCm the other way",
-                    "The fork has changed this code" * has_stake,
+                    "The fork has changed this code" if has_stake else "",
                     quoted=f"{then}  ->  {text}",
                 )
 
@@ -97,7 +97,8 @@ def _pairs(before: Module, after: Module, hunk: Hunk) -> Iterator[tuple[_Test, _
         if any(ast.dump(now.node) == ast.dump(was.node) for now in kin):
             continue
         scored = [(_likeness(was, now), -index, now) for index, now in enumerate(kin)]
-        is_only_pair = len(kin) == 1 and sum(type(t.parent) is type(was.parent) for t in old) == 1
+        old_kin = [test for test in old if type(test.parent) is type(was.parent)]
+        is_only_pair = len(kin) == len(old_kin) == 1
         if scored and (max(scored)[0] >= _ALIKE or (is_only_pair and len(hunk.removed) == 1)):
             yield was, max(scored)[2]
 

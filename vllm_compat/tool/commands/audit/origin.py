@@ -12,6 +12,7 @@ from ...git.diffs import Diff
 from .merge import Merge
 from .trees import Sides, TreeSide
 
+INHERITED = "Inherited: the fork had this before the merge"
 # The faults of the same kind in a parent's version of the file.
 Faults = Callable[[TreeSide, Module], Iterable[Finding]]
 
@@ -29,8 +30,7 @@ class Origins:
         in_upstream = self._has(sides.upstream, merge.from_upstream, finding, faults)
         if self._has(sides.fork, merge.from_fork, finding, faults):
             if finding.path in merge.from_fork.by_new_path and not in_upstream:
-                note = "Inherited: the fork had this before the merge"
-                yield _noted(finding, note)._replace(is_inherited=True)
+                yield _noted(finding, INHERITED)._replace(is_inherited=True)
         elif not in_upstream:
             yield finding
         elif even_upstreams:

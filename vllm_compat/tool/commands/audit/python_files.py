@@ -48,7 +48,8 @@ def faults_in_files(merge: Merge, sides: Sides) -> Iterator[Finding]:
             added = "\n".join(file.added_lines().values())
             lost = _defined_in(removed) - _defined_in(added)
             lost = lost and lost & words_in(module.source)
-            checks = [_undefined] * any(name.decode() not in module.scope for name in lost)
+            if any(name.decode() not in module.scope for name in lost):
+                checks = [_undefined]
         for check in checks:
             for finding in check(merged, module):
                 yield from origins.sorted_out(finding, check, even_upstreams=check is _undefined)
@@ -71,7 +72,7 @@ def _changed_parts_parse(module: Module, file: FileDiff) -> bool:
     try:
         for start, end in parts:
             text = b"\n".join(lines[start:end]).decode()
-            _symbols("if 1:\n" * text.startswith(" ") + text, module.path)
+            _symbols(f"if 1:\n{text}" if text.startswith(" ") else text, module.path)
     except (SourceError, ValueError):
         return False
     return file.hunks is not None

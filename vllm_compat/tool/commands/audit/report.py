@@ -42,7 +42,7 @@ class AuditReport(Views):
 
     @property
     def _summary(self) -> str:
-        inherited = sum(finding.is_inherited for finding in self.outcome.findings)
+        inherited = sum(1 for finding in self.outcome.findings if finding.is_inherited)
         text = f"{self._findings.tally}."
         if inherited:
             text += f" {inherited} inherited from the fork."

@@ -119,7 +119,7 @@ class Suspects:
     ) -> None:
         if lines := set(lines):
             suspect = self.by_path.setdefault(path, Suspect())
-            names = [changed.name, *["__init__"] * (changed.kind == "class")]
+            names = [changed.name, "__init__"] if changed.kind == "class" else [changed.name]
             for name in names:
                 suspect.uses.setdefault(name, set()).update(lines)
             suspect.upstreams.update(names if is_upstreams else ())
@@ -140,11 +140,12 @@ class Suspects:
         elif kind == "member":
             pattern = rf"""{word}\b(?:(?<=[."']{word})|(?<=def {word}))"""
         elif kind == "class":
-            is_a_base = re.search(rf"class \w+\([^:]*\b{word}\b", text)
-            pattern = rf"{word}(?<!\w{word})(?=[(\[,)])" + r"|\.__init__(?=\()" * bool(is_a_base)
+            pattern = rf"{word}(?<!\w{word})(?=[(\[,)])"
+            if re.search(rf"class \w+\([^:]*\b{word}\b", text):
+                pattern += r"|\.__init__(?=\()"
         else:
             # Without an import, the bare name is a local variable's or another's.
-            origin = re.escape(holder) * near
+            origin = re.escape(holder) if near else ""
             binds = rf"{origin}(?: import \*|{_IMPORTS}{word}\b)"
             is_home = module_name(path).rpartition(".")[2] == holder
             is_bound = is_home or re.search(binds, text)

@@ -41,7 +41,8 @@ def run(args: argparse.Namespace) -> Reply:
     catch_up = CatchUp(scratch, fork, upstream)
     batches = catch_up.batches(args.max_commits)
     report = BatchesReport(fork, upstream, batches, catch_up.cherry_picks())
-    return Reply(report.render(args.format), int(not all(batch.is_clean for batch in batches)))
+    status = 0 if all(batch.is_clean for batch in batches) else 1
+    return Reply(report.render(args.format), status)
 
 
 def _count(text: str) -> int:

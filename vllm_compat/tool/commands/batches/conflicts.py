@@ -72,7 +72,10 @@ class Conflicts:
                 moved_aside = re.compile(rf"~(?:{self._fork}|{commit})(?:_[0-9]+)?$")
                 paths = {moved_aside.sub("", path) for path in trial.conflicts}
             for path, version in plain.get(commit, ()):
-                (paths.add if (path, version) in conflicting else paths.discard)(path)
+                if (path, version) in conflicting:
+                    paths.add(path)
+                else:
+                    paths.discard(path)
             yield frozenset((*paths, *trial.misplaced))
 
     def _conflicting(self, fork: Edits, versions: list[_PathVersion]) -> set[_PathVersion]:

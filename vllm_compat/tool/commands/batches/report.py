@@ -32,7 +32,7 @@ class BatchesReport(Views):
         if not self.batches:
             return f"The fork ({self.fork[:9]}) already has {self.upstream[:9]}. Nothing to merge."
         commits = counted(sum(len(batch.commits) for batch in self.batches), "commit")
-        count, busy = len(self.batches), sum(not batch.is_clean for batch in self.batches)
+        count, busy = len(self.batches), sum(1 for batch in self.batches if not batch.is_clean)
         return (
             f"{commits} in {count} {'batch' if count == 1 else 'batches'}, {busy} with conflicts. "
             f"Conflicts are judged against today's fork tip, {self.fork[:9]}: "

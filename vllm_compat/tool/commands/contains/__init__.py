@@ -38,5 +38,5 @@ def run(args: argparse.Namespace) -> Reply:
         for ref, commit in zip(args.refs, commits, strict=True):
             answers.append(Answer(ref, commit, change.state_in(commit), change.trail_in(commit)))
             advance(1)
-    is_lacking = not all(answer.containment.has_it for answer in answers)
-    return Reply(ContainsReport(change, answers).render(args.format), int(is_lacking))
+    status = 0 if all(answer.containment.has_it for answer in answers) else 1
+    return Reply(ContainsReport(change, answers).render(args.format), status)

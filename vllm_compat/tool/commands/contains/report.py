@@ -30,7 +30,7 @@ class ContainsReport(Views):
 
     @property
     def summary(self) -> str:
-        having = sum(answer.containment.has_it for answer in self.answers)
+        having = sum(1 for answer in self.answers if answer.containment.has_it)
         return f"The change is in {having} of {counted(len(self.answers), 'build')}."
 
     def text(self) -> Iterator[str]:

@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> Reply:
         else:
             how = actions.SetOptions(args.entry, args.all, args.offline, args.index_url, args.diff)
             report = actions.set_value(project.named(args.name)[0], args.value, upstream, how)
-    status = report.outcome.exit_status or int(report.has_failed)
+    status = report.outcome.exit_status or (1 if report.has_failed else 0)
     return Reply(report.render(args.format), status, report.outcome.incomplete, report.shown_diff)
 
 

@@ -81,7 +81,7 @@ class Session(requests.Session):
         # A malformed redirect gets past requests as a ValueError.
         except (OSError, ValueError) as error:
             cause = root_cause(error, self._timeout)
-            advice = ", which --timeout changes" * ("silent" in cause)
+            advice = ", which --timeout changes" if "silent" in cause else ""
             raise CompatError(f"Cannot reach {host}: {cause}{advice}.") from None
         if trouble := _BUSY.get(response.status_code):
             raise CompatError(

@@ -34,5 +34,5 @@ def run(args: argparse.Namespace) -> Reply:
     report = PruneReport(results, with_diff=args.diff)
     if not args.diff:
         rewrite_all([Edit(path(r.file.path), r.file.source, r.source) for r in report.changed])
-    status = 2 if problems else int(args.diff and bool(report.changed))
-    return Reply(report.render(args.format), status, problems, report.diff)
+    status = 1 if args.diff and report.changed else 0
+    return Reply(report.render(args.format), 2 if problems else status, problems, report.diff)

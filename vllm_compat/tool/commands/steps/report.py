@@ -33,7 +33,7 @@ class StepsReport(Views):
     @property
     def summary(self) -> str:
         busy = [step for step in self.steps if step.findings]
-        broken = sum(step.findings[0].severity != "review" for step in busy)
+        broken = sum(1 for step in busy if step.findings[0].severity != "review")
         commits, steps = (
             counted(len(self.history.commits), "commit"),
             counted(len(self.steps), "step"),
