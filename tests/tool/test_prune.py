@@ -12,7 +12,7 @@ from tests.index_server import sdist
 from tests.trees import ROOT, vllm_files, write
 from vllm_compat._build import Build
 from vllm_compat._project.config import Config
-from vllm_compat.tool.commands.prune.pruner import prune_all
+from vllm_compat.tool.commands.prune.prune_files import prune_all
 from vllm_compat.tool.commands.prune.verdicts import Verdicts
 from vllm_compat.tool.sources.plugin_files import PluginFile, PluginFiles
 

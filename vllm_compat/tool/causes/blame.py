@@ -9,7 +9,7 @@ from ..git.commit import Commit
 from ..git.repository import Repository
 from ..sources.history import History
 from ..sources.plugin_files import PluginFile
-from .ties import Causes
+from .search import Causes
 
 
 def commits_behind(

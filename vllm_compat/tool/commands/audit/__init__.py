@@ -37,9 +37,9 @@ def run(args: argparse.Namespace) -> Reply:
         with ThreadPoolExecutor(1) as pool:
             merge = pool.submit(Merge, repository, args.merge)
             # These load while git works.
-            from .checks import audit
             from .overview import REBUILD
             from .report import AuditReport
+            from .run_checks import audit
         overview, outcome = audit(merge.result(), markers, config.audit.get("rebuild", REBUILD))
     report = AuditReport(overview, outcome, args.verbose)
     return Reply(report.render(args.format), outcome.exit_status, outcome.incomplete)

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> Reply:
     from ...arguments.settings import Settings
     from ...base import collector
     from ...base.files import Edit, rewrite_all
-    from .pruner import prune_all
+    from .prune_files import prune_all
     from .report import PruneReport
     from .verdicts import Verdicts
 

@@ -10,7 +10,7 @@ from ...report.github import annotation
 from ...report.markdown import code, code_block
 from ...report.report import counted
 from ...report.views import Views
-from .pruner import Note, Pruned
+from .prune_files import Note, Pruned
 
 
 class PruneReport(Views):

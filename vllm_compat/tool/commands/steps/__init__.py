@@ -29,11 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> Reply:
     from ...arguments.clone import Clone
     from ...arguments.settings import Settings
-    from ...causes.ties import Causes
+    from ...causes.search import Causes
     from ...engine.check import check
     from ...sources.history import History, require_a_range
-    from .cuts import cut
     from .lanes import Lanes
+    from .plan import cut
     from .report import StepsReport
 
     settings = Settings(args)

@@ -16,8 +16,8 @@ from ...report.markdown import code, problems
 from ...report.report import Report, counted
 from ...report.views import Views, at_most, table_row
 from ...sources.history import History
-from .cuts import Step, Undone
 from .lanes import Lanes
+from .plan import Step, Undone
 
 _MAX_IN_A_CELL = 6
 
