@@ -26,7 +26,7 @@ def commit_of_build(repository: Repository, ref: str) -> str:
             "contains. Give the whole version, as in 0.28.1rc1.dev491+g462fdb097."
         )
     if ref.startswith(":"):
-        # A tag alone is one of upstream's.
+        # A tag without an image's name refers to vLLM's own image.
         image = parse_image(f"{UPSTREAM_IMAGE}{ref}")
     else:
         image = parse_image(ref.removeprefix("docker://")) if ":" in ref else None

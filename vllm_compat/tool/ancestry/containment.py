@@ -17,7 +17,7 @@ from .pull_requests import landing_of, pull_request_number
 
 class Containment(NamedTuple):
     state: Literal["ancestor", "cherry-picked", "reverted", "absent"]
-    # What shows it: the change itself, its copy, its revert, or its reland.
+    # The commit that proves the state: the change itself, its copy, revert or reland.
     commit: str | None
 
     @property
@@ -79,7 +79,7 @@ class Change:
             return ()
         brought = graph.up_to(self.commit, without=self._before)
         was_there = verdict(trail)[0]
-        # What happened to the whole says more than what happened to its pieces.
+        # A copy or revert of the whole merge counts for more than those of its single commits.
         if any(effect.is_whole and effect.commit.hash != self.commit for effect in trail):
             return ()
         turned: list[Effect] = []

@@ -1,4 +1,4 @@
-"""Whether one commit repeats or undoes another. Words say where to look; the patch decides."""
+"""Whether one commit repeats or undoes another. Messages give hints, and patches decide."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Effect(NamedTuple):
 def effect_on(
     change: Commit, other: Commit, patches: Patches, *, may_be_a_squash: bool = False
 ) -> Effect | None:
-    """A squash holds the change among many others, and names none."""
+    """A squash is a commit that holds many changes, and whose message names none of them."""
     if not patches.edits(change.hash):
         return Effect(other, False, 1, True) if other.subject == change.subject else None
     message = patches.message(other.hash)
@@ -59,7 +59,7 @@ def quiet_reland(change: Commit, other: Commit, patches: Patches) -> Effect | No
 def names(other: Commit, change: Commit) -> bool:
     """Whether a subject refers to the change, by its pull request or its title."""
     ours, theirs = parse_subject(change.subject), parse_subject(other.subject)
-    # A revert and a reland both name the pull request that they turn on.
+    # A revert and a reland both name the original pull request.
     numbers = ours.numbers if ours.turns and theirs.turns else {change.pull_request}
     return not theirs.numbers.isdisjoint(numbers) or theirs.has_the_title_of(ours)
 
@@ -67,7 +67,7 @@ def names(other: Commit, change: Commit) -> bool:
 def likeness(change: Commit, other: Commit, patches: Patches) -> float:
     """How much of a change the other repeats, up to 1, or reverses, down to -1."""
     in_code = likeness_in(change, other, patches, _code(change, patches))
-    # Tests and docs come and go on their own, so they only add to what the code shows.
+    # Tests and docs often change separately, so they may only strengthen what the code shows.
     if not SOME <= abs(in_code) < 1:
         return in_code
     return max(in_code, likeness_in(change, other, patches, patches.edits(change.hash)), key=abs)
@@ -100,14 +100,14 @@ def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -
     has_title, has_number = theirs.has_the_title_of(ours), change.pull_request in theirs.numbers
     # Titles recur, and `Revert "Title (#13)"` is not about `Title (#12)`.
     means_another = not has_number and theirs.quotes_another_than(ours)
-    # As `Revert "Title"` and `Revert #12 and #13` do, and `Revert the flag from #12` does not.
+    # `Revert "Title"` and `Revert #12 and #13` claim all. `Revert the flag from #12` does not.
     claims_all = (
         theirs.turns
         and ((has_title and not means_another) or cites_it or not theirs.title)
         and (ours.says_partly or not theirs.says_partly)
     )
     is_a_copy = change.pull_request == other.pull_request and (has_title or has_number)
-    # The same lines in another file are otherwise another change: one model after another.
+    # Without such a sign, the same lines in another file are another change, as for another model.
     may_have_moved = cites_it or (
         (is_a_copy or claims_all)
         and ((has_number and (has_title or claims_all)) or _lacks_a_file_of(change, other, patches))
@@ -119,7 +119,7 @@ def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -
         # A follow-up fix names a change too, and rewrites its lines.
         is_believed = (theirs.turns and not means_another) or (ours.turns and has_title)
     else:
-        # A first attempt has the title of its reland, but not what was mended in between.
+        # A first attempt has the same title as its reland, but it lacks the later fixes.
         is_believed = theirs.turns or not ours.turns or has_number
     if not (is_believed or cites_it):
         return _of_unnamed(change, other, patches, False)
@@ -129,7 +129,7 @@ def _of_named(change: Commit, other: Commit, patches: Patches, cites_it: bool) -
 
 
 def _after_reformatting(change: Commit, other: Commit, patches: Patches) -> float:
-    """The likeness by words, which are often alike by chance: 0 unless it is high."""
+    """Compares words and not lines. Words often match by chance, so a low result counts as 0."""
     paths = _code(change, patches)
     found = share(patches.words(change.hash, paths), patches.words(other.hash, paths))
     return found if abs(found) >= _REWORKED else 0
@@ -148,7 +148,7 @@ def _of_unnamed(
     if not (paths <= other_paths if turns or may_be_a_squash else paths == other_paths):
         return None
     found = likeness_in(change, other, patches, paths)
-    # In doubt a build lacks a change, so it takes less to lose one than to gain one.
+    # In doubt a build lacks the change. So a copy must be exact, but a revert need not be.
     if -_NEARLY_ALL < found < 1:
         return None
     # Whoever rewrites or deletes a file has not reverted each commit that added to it.

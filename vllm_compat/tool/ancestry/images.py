@@ -76,7 +76,7 @@ def parse_tag(tag: str) -> Tag:
     holds_vllm = "base" not in tag.split("-")
     hashes = [m for m in re.finditer(_COMMIT, tag) if not re.fullmatch(_TIMESTAMP, m[1])]
     if hashes:
-        # Of a hash and a build's number, the hash has letters or is longer.
+        # A build's number can look like a hash, so prefer a match with letters, then the longer.
         commit = max(reversed(hashes), key=lambda m: (not m[1].isdigit(), len(m[1])))
         family = f"{tag[: commit.start(1)]}<sha>{tag[commit.end(1) :]}"
         return Tag(family, commit[1], None, holds_vllm)

@@ -13,7 +13,7 @@ from .effects import MOST, SOME, Effect, effect_on, likeness_after_renames, name
 from .subjects import turning_among
 
 # A commit whose subject gives no hint is found only by the files that it touches, which are slow
-# to list. So a quiet revert or reland is looked for this many commits after what it turns on.
+# to list. So a revert or reland without a hint is only looked for in this many later commits.
 QUIET_REACH = 300
 
 # What has happened to a change on the way to a commit, oldest first.
@@ -30,7 +30,7 @@ class Lineage:
         self._effect_on = functools.cache(functools.partial(effect_on, patches=patches))
 
     def trail(self, commits: Sequence[str]) -> Trail:
-        """At the last of `commits`."""
+        """What has happened to the change by the last of `commits`."""
         effects = self.effects(commits)
         if len(effects) < 2:
             return tuple(effects.values())
@@ -51,7 +51,7 @@ class Lineage:
             near = _after(change, commits)[:QUIET_REACH]
             found = self._follow(self._effects_on(change, commits, near, turning), commits, turning)
             return found | {change.hash: Effect(change, False, 1, True)}
-        # Before the answer is no, every commit is examined.
+        # Try the first commits, and examine all of them only if those hold no plain copy.
         for near in (commits[:QUIET_REACH], commits):
             copies = self._effects_on(change, commits, near, turning, may_be_a_squash=True)
             found = self._follow(copies, commits, turning)
@@ -100,7 +100,7 @@ class Lineage:
         *,
         may_be_a_squash: bool = False,
     ) -> Iterator[Effect]:
-        """Those that are `near` are examined whatever their subjects say."""
+        """The commits in `near` are examined whatever their subjects say."""
         graph, subjects = self._graph, self._graph.subjects
         number = str(change.pull_request or change.hash[:7])
         title = change.subject.removesuffix(f" (#{number})")
@@ -123,7 +123,7 @@ class Lineage:
         return self._patches.touching(self._own(commits), paths)
 
     def _own(self, commits: Iterable[str]) -> list[str]:
-        """Without merges, whose patches only repeat those of the commits that they bring."""
+        """Leaves out merges, since their patches only repeat the commits that they bring."""
         return [commit for commit in commits if len(self._graph.parents[commit]) < 2]
 
 

@@ -16,7 +16,7 @@ from .builds import lacking
 from .effects import effect_on
 from .subjects import parse_subject
 
-# A shell takes a bare `#` for a comment. Git prints no hash as short as six characters.
+# A number alone is accepted, since `#` starts a shell comment. Git's hashes have 7 digits or more.
 _PULL_REQUEST = re.compile(
     r"(?:vllm-project/vllm)?#([0-9]{1,9})|([0-9]{1,6})"
     r"|https://github\.com/vllm-project/vllm/pull/([0-9]{1,9})(?:/[a-z]*)?(?:[?#]\S*)?"
@@ -34,7 +34,7 @@ def pull_request_number(text: str) -> int | None:
 def landing_of(
     number: int, repository: Repository, graph: Graph, patches: Patches, builds: Sequence[str]
 ) -> str:
-    """Copies on other branches carry the number too, and a fork counts its own from 1."""
+    """Several commits may have the number: copies on other branches, and a fork's own."""
     mark = f"#{number}"
 
     def numbered() -> list[Commit]:
@@ -66,7 +66,7 @@ def landing_of(
 
 
 def _main_branches(repository: Repository) -> Iterator[list[str]]:
-    """Upstream's, where the clone says which that is, and then all."""
+    """First the main branches that are known to be upstream's, and then the others."""
     urls = repository.git("config", "--get-regexp", r"^remote\..*\.url$", succeeds=(0, 1))
     remotes = ("upstream", *_UPSTREAM_REMOTE.findall(urls))
     upstream = [f"refs/remotes/{remote}/main" for remote in remotes]
@@ -76,7 +76,7 @@ def _main_branches(repository: Repository) -> Iterator[list[str]]:
 
 
 def _originals(on_main: list[Commit], dates: dict[Commit, tuple[int, ...]]) -> list[Commit]:
-    """A fork's main may hold only a copy. That keeps its author's date, but is committed later."""
+    """A fork's main may hold a copy, which has the same author date and a later commit date."""
 
     def original(commit: Commit) -> Commit:
         copies = (other for other in dates if other.subject == commit.subject)

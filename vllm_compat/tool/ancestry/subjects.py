@@ -8,13 +8,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-# Which way such a commit goes is left to its patch: a reland undoes a revert.
+# Words for undoing or redoing. Only the patch tells which, since a reland undoes a revert.
 _TURN = (
     r"(?:unrevert|revert(?:s|ed|ing)?|re-?(?:land|appl[yi]|submit|introduc|add)[a-z]*|redo|undo"
     r"|roll(?:s|ed|ing)?[ -]?back|back(?:s|ed|ing)?[ -]?out|restor(?:e|es|ed|ing))\b"
 )
 _TURNING_WORD = re.compile(rf"\b{_TURN}")
-# Without the leading boundary it is several times as fast, which counts over a whole history.
+# A quick first test. Without the leading `\b`, the search is several times as fast.
 _TURNING_LETTERS = re.compile(_TURN)
 _NUMBER = re.compile(r"(?:#|\bprs? ?|/pull/)\s*([0-9]{1,9})\b|\b([0-9]{4,9})\b")
 _QUOTED = re.compile(r'"(.*)"')

@@ -24,7 +24,7 @@ class Clone:
 
     @cached_property
     def refs(self) -> Refs:
-        # Late: most runs name no lane and no folder, and this is a tenth of their time.
+        # Imported late: it takes a tenth of a run, and most runs name no lane and no folder.
         from ..sources.refs import Refs
 
         return Refs(self._config, self.repository.path, None)

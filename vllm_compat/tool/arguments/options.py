@@ -16,7 +16,7 @@ def path(text: str) -> Path:
 
 
 def ref(text: str) -> str:
-    # As from a shell variable that is unset. A default in its place would check something else.
+    # An unset shell variable gives an empty value. Using the default would check something else.
     if not text.strip():
         raise argparse.ArgumentTypeError("is empty")
     return text

@@ -18,7 +18,7 @@ class Reply(NamedTuple):
     status: int
     # Why something could not be examined.
     incomplete: Sequence[str] = ()
-    # Goes first. Bytes, so that it applies whatever the files' encodings and line ends are.
+    # It is printed first, and as bytes, so that it applies whatever the files' encodings are.
     diff: bytes = b""
 
 
@@ -26,7 +26,7 @@ def send(reply: Reply, form: str) -> int:
     report = reply.report if form == "github" else without_commands(reply.report)
     encoding = sys.stdout.encoding
     report = report.encode(encoding, "backslashreplace").decode(encoding)
-    # Last, since each escape makes it longer.
+    # Cut it last, since each escape makes the report longer.
     if form == "markdown":
         report = fitted(report)
     text = f"{report}\n".encode(encoding) if report else b""

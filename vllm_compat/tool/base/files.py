@@ -26,7 +26,7 @@ class _Staged(NamedTuple):
     real: Path
     # It holds the old and the new content.
     folder: Path
-    # False where a new file could not take the old one's place in every respect.
+    # False if swapping in a new file would split a hard link or change the owner.
     is_swapped: bool
 
     def put(self, name: str, content: bytes) -> None:

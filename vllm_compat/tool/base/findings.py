@@ -27,7 +27,7 @@ class Finding(NamedTuple):
     hint: str = ""
     # The function that changed, before and after.
     bodies: tuple[Span, Span] | None = None
-    # The first line of the statement, where a suppression may stand too.
+    # The first line of the statement. A suppression comment may stand there too.
     statement_line: int = 0
     # The old vLLM has this fault too, or the fork had it before a merge.
     is_inherited: bool = False
@@ -49,7 +49,7 @@ class Finding(NamedTuple):
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    """One for each site and direction."""
+    """Keeps one finding for each site and direction."""
     first: dict[tuple[Site, bool], Finding] = {}
     for finding in findings:
         first.setdefault((finding.site, finding.is_backward), finding)

@@ -51,7 +51,7 @@ def download_progress(label: str) -> Callable[[int | None], Any]:
 
 @contextlib.contextmanager
 def progress(label: str | None, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """The innermost task is shown. One without a label goes by that of the task around it."""
+    """The innermost task is shown. If it has no label, that of the task around it is used."""
     task = _Task(label or (_tasks[-1].label if _tasks else ""), total)
     _tasks.append(task)
     try:

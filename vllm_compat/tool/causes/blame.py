@@ -19,7 +19,7 @@ def commits_behind(
     old: str,
     new: str,
 ) -> dict[Site, list[Commit]]:
-    """The search starts where the two parted, as a release's branch does from main."""
+    """The search starts at the merge base, since `old` may be on a release branch."""
     start = repository.merge_base(old, new)
     if start is None or start == new or not findings:
         return {}

@@ -13,7 +13,7 @@ from ..analysis.mentions import function_at
 from ..base.findings import Finding
 
 RULE = "copied-line"
-# Without their spaces, a line and its neighbours must be this long to show a copy.
+# A line, and the passage around it, must have this many characters to count as a copy.
 _LEAST_LINE = 12
 _LEAST_PASSAGE = 55
 _NO_PUNCTUATION = str.maketrans("", "", "(),")
@@ -73,7 +73,7 @@ def copies(before: Module, after: Module, importers: Iterable[Squeezed]) -> Iter
 
 
 def _is_code(line: str, words: list[str]) -> bool:
-    """As opposed to a line of a docstring."""
+    """False for a line of a docstring."""
     code = "".join("".join(words).split())
     return line.translate(_NO_PUNCTUATION) in code.translate(_NO_PUNCTUATION)
 

@@ -26,14 +26,14 @@ from .keys import Key, changed_by
 from .surface import Places, Surface
 
 _Item = TypeVar("_Item")
-# What a commit or a search of the history weighs, in bytes of a file to check.
+# For sharing out the work, one commit or search counts as a file of this many bytes.
 _WEIGHT = 40_000
 _MAX_MODULES = 2500
 
 
 class Caused(NamedTuple):
     finding: Finding
-    # The states of the history in which it first shows, and is first gone again.
+    # The state of the history in which it first shows, and the one in which it is gone again.
     state: int
     undone_in: int | None = None
 
@@ -51,7 +51,7 @@ class Causes:
         self._engine = functools.lru_cache(maxsize=8)(self._new_engine)
 
     def of(self, findings: Sequence[Finding]) -> list[Caused]:
-        """For findings between the history's start and its end. Some have several causes."""
+        """The causes of findings between the history's start and end. One may have several."""
         places: dict[str, set[int]] = {}
         for finding in findings:
             places.setdefault(finding.path, set()).add(finding.line)
@@ -60,7 +60,7 @@ class Causes:
         return found + self._search_for_the_rest(findings, found, must_show=True)
 
     def of_everything(self, findings: Sequence[Finding]) -> list[Caused]:
-        """Also what does not last until the end, and the lines that the plugin has copied."""
+        """Like `of`, but also with faults that are undone later, and with copied lines."""
         checked = dict.fromkeys(path for path, file in self._files.items() if file.is_checked)
         lasting, passing = [], []
         for caused in self._scan(checked, with_copies=True):
@@ -107,7 +107,7 @@ class Causes:
                         before, after, [*map(self._squeezed, sorted(importers))]
                     )
             except (SourceError, RecursionError):
-                # Whatever lasts is found by the search, which steps over such commits.
+                # Skip this file. If a fault lasts until the end, the later search finds its cause.
                 continue
         found = [
             finding
@@ -136,7 +136,7 @@ class Causes:
 
     def _undoing(self, caused: Caused, until: int) -> Iterator[Caused]:
         finding, state, _ = caused
-        # One that lasts, yet is no finding since the start, only reverses an earlier change.
+        # If it still shows at `until`, the commit only reversed an earlier change.
         if not self._shows(finding, state - 1, until):
             later = range(state + 1, until + 1)
             index = bisect.bisect(
@@ -147,7 +147,7 @@ class Causes:
     def _search_for_the_rest(
         self, findings: Sequence[Finding], found: list[Caused], *, must_show: bool = False
     ) -> list[Caused]:
-        """Such as an override that was too narrow all along, until a caller passed more."""
+        """Bisects for what the scan missed, such as an override that a new call breaks."""
         known = {(c.finding.site, c.finding.severity) for c in found}
         copied = [c.finding for c in found if c.finding.rule == copied_lines.RULE]
         rest = [
@@ -163,7 +163,7 @@ class Causes:
                 index = bisect.bisect(states, False, key=lambda s: self._shows(finding, 0, s))
                 yield Caused(finding, index + 1)
             elif not must_show:
-                # No commit causes it, but the guards' answers change once the start is left.
+                # No commit causes it. The version guards answer differently after the start.
                 yield Caused(finding, 1)
 
         with progress("Searching for causes"):

@@ -104,7 +104,7 @@ def run(args: argparse.Namespace) -> Reply:
         report.causes = commits_behind(forward, plugin.files, refs.repository, start, end)
 
     view = import_module(f"..report.{args.format}", __package__)
-    # The text ends in these problems, so a terminal would show them twice.
+    # The text report ends with these problems, so a terminal would show them twice.
     are_shown = args.format == "text" and sys.stdout.isatty() and sys.stderr.isatty()
     return Reply(
         view.render(report, verbose=args.verbose),

@@ -37,7 +37,7 @@ class Graph:
         return Commit(commit, self.subjects[commit])
 
     def ancestors(self, commits: Iterable[str]) -> set[str]:
-        """With the commits themselves."""
+        """The result includes the commits themselves."""
         found = set(commits)
         waiting = list(found)
         while waiting:
@@ -82,5 +82,5 @@ class Graph:
     def _cut(self) -> set[str]:
         path = self._repository.git_path("shallow")
         listed = path.read_text(encoding="ascii").split() if path.exists() else []
-        # Git also lists a true root that it reached at the last depth.
+        # Git may list a real root commit too, but that one hides no parents.
         return {c for c in listed if self._repository.blob(c).split(b"\n")[1].startswith(b"parent")}

@@ -18,7 +18,7 @@ _T = TypeVar("_T")
 _LEVELS = {"break": "error", "silent": "error", "review": "notice"}
 # The runner keeps this many annotations of each level from a step, and only logs the others.
 _SHOWN = 10
-# It also cuts a message, without a word, at 4,096 UTF-16 units.
+# The runner also cuts a message at 4,096 UTF-16 units, and does not say so.
 _MESSAGE_UNITS = 4096
 _CUT = "\n[Cut here. --format text has the rest.]"
 
@@ -26,7 +26,7 @@ _CUT = "\n[Cut here. --format text has the rest.]"
 def annotation(
     level: str, title: str, path: str, line: int, message: str, *, is_from_root: bool = False
 ) -> str:
-    """`path` starts at the current folder, unless it is one of git's."""
+    """`path` is relative to the current folder, unless `is_from_root` is set."""
     file = _property(path if is_from_root else _from_root(path))
     return f"::{level} file={file},line={line},title={_property(title)}::{_message(message)}"
 
@@ -37,7 +37,7 @@ def unplaced_annotation(level: str, title: str, message: str) -> str:
 
 
 def problem_annotations(incomplete: Sequence[str]) -> list[str]:
-    """One for them all, so that they cannot crowd out the findings."""
+    """One annotation holds all problems, so that they leave room for the findings."""
     message = "\n".join(map(printable, incomplete))
     return [unplaced_annotation("error", "vllm-compat", message)] if incomplete else []
 

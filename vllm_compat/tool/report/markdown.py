@@ -11,7 +11,7 @@ from ..base.findings import Finding
 from .comment import LIMIT, WHERE_TO_GET_IT, size
 from .report import Change, Findings, Report, counted
 
-# The sites of a break that come before anything that is only to review.
+# This many sites of each break get room before any finding that is only to review.
 _LEADING_SITES = 10
 # Room for the heading, the summary and the closing note.
 _FRAME = 2_000
@@ -26,7 +26,7 @@ def code(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    """Our own sentence, which may cite a file. Only its code spans stay markup."""
+    """Escapes one of our sentences, which may cite a file. Only code spans stay markup."""
     return _MARKUP.sub(lambda match: match["span"] or f"\\{match[0]}", printable(text))
 
 
@@ -71,7 +71,7 @@ def blocks(report: Findings, taken: int = 0) -> list[str]:
 
 
 def problems(incomplete: Sequence[str]) -> list[str]:
-    """The first few. Standard error has them all."""
+    """Lists the first few problems. Standard error has all of them."""
     items = [f"- {code(problem)}" for problem in incomplete[:_LEADING_SITES]]
     if len(incomplete) > len(items):
         items.append(f"{_more(len(incomplete) - len(items))}. {WHERE_TO_GET_IT}")

@@ -30,7 +30,7 @@ class Change(NamedTuple):
 @dataclass
 class Findings:
     outcome: Outcome
-    # The commits behind each finding, oldest first, where a clone has told.
+    # The commits behind each finding, oldest first. They are known only with a clone.
     causes: Mapping[Site, Sequence[Commit]] = field(default_factory=dict, kw_only=True)
 
     @cached_property

@@ -65,7 +65,7 @@ def _change(report: Findings, change: Change, verbose: bool) -> Iterator[str]:
     yield from (_INDENT + cause(commit) for commit in change.commits)
     if change.adapter:
         yield f"{_INDENT}The adapter `{change.adapter}` covers this."
-    # A file's sites share a line, where they have the same to say.
+    # The sites of one file share a line if they have the same details.
     rows: dict[tuple[str, str, str, str], list[int]] = {}
     for site in change.sites:
         rows.setdefault((site.path, site.severity, site.detail, site.quoted), []).append(site.line)

@@ -19,7 +19,7 @@ Changes = dict[str, str | None]
 
 
 class History:
-    """States count along the first parents: 0 is the start, and `len(mainline)` the end."""
+    """State 0 is the start, and state N is vLLM after the Nth first-parent commit."""
 
     def __init__(self, repository: Repository, start: str, end: str) -> None:
         self._repository = repository

@@ -95,7 +95,7 @@ class Refs:
             return published_releases(self._settings())
 
     def _download(self, version: str) -> Path:
-        # Late: this takes longer to import than a cached run takes in all.
+        # Imported late, since this import takes longer than a whole cached run.
         from ..._project.index import fetch_release
 
         return fetch_release(version, self._settings(), download_progress(f"vLLM {version}")).path

@@ -1,4 +1,4 @@
-"""All that a merge adds to the fork, in which code that is gone from one place may turn up."""
+"""Everything that a merge adds to the fork. Code that seems lost may only have moved there."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ class Additions:
         self._merge = merge
 
     def not_moved(self, lines: list[Line], source: str | None) -> tuple[list[Line], set[str]]:
-        """Less those that other files gain, with all that a file gains to which most have gone."""
+        """The lines that no other file gains, and the new tokens of files that gain most lines."""
         telling = [line.squeezed for line in lines if len(line.squeezed) >= DISTINCTIVE]
         left, beside = lines, set[str]()
         for path, text in self._text.items() if telling else ():
@@ -23,13 +23,13 @@ class Additions:
                     beside.update(self._tokens[path])
         if not left:
             return left, beside
-        # A short line turns up in upstream's code by chance, but hardly in what a hand has added.
+        # A short line may match upstream's code by chance, but rarely a line added by hand.
         carried = {"".join(line) for path, line in self._by_hand if path != source}
         is_carried = all(line.squeezed in carried for line in left)
         return [] if is_carried and not only_headers(left) else left, beside
 
     def lines_by_hand(self, path: str) -> set[int]:
-        """Those of a merged file that are neither parent's."""
+        """The lines of a merged file that neither parent has."""
         diffs = self._merge.from_fork, self._merge.from_upstream
         one, other = (diff.by_new_path.get(path) for diff in diffs)
         return one.added_lines().keys() & other.added_lines() if one and other else set()
@@ -44,7 +44,7 @@ class Additions:
 
     @cached_property
     def _by_hand(self) -> list[tuple[str, list[str]]]:
-        """The tokens of each such line that has a word, after its path."""
+        """The path and the tokens of each line that was added by hand and has a word."""
         found = []
         for path in self._merge.of_both:
             added = self._merge.from_fork.by_new_path[path].added_lines()

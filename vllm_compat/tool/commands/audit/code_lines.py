@@ -18,7 +18,7 @@ _C_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|(//.*|/\*[\s\S]*?\*/)')
 _HASH_COMMENT = re.compile(r"(?m)(?:^|(?<=\s))#(?!!).*")
 _TOKEN = re.compile(r"""\w+|[=!<>]=|[^\s,()"'\\]""")
 _IMPORTS = re.compile(r"(?m)^[ \t]*(?:from [\w.]+ import (?:\([^)]*\)|.*)|import \w.*)")
-# Nothing fails without an import whose name is not used.
+# An import that is only there for its effect is kept, since losing it raises no error.
 _IMPORT_FOR_EFFECT = re.compile(r"(?m)^[ \t]*(import [\w.]+) +# noqa(?::.*F401|(?!:))")
 _INCLUDES = re.compile(r"(?m)^[ \t]*#[ \t]*include\b.*")
 _EVERYWHERE = {*keyword.kwlist, "self"} - {"True", "False", "None", "not"}
@@ -39,7 +39,7 @@ class Code:
         self.length = len(self._lines) - 1 if source.endswith(b"\n") else len(self._lines)
 
     def lines(self, numbers: Iterable[int]) -> list[Line]:
-        """Those that hold code."""
+        """Lines without code are left out."""
         texts = (self._lines[n - 1] for n in numbers if 0 < n <= self.length)
         return [Line(text.strip(), found) for text in texts if (found := tokens(text))]
 
@@ -57,7 +57,7 @@ def tokens_of(lines: Iterable[Line]) -> list[str]:
 
 
 def only_headers(lines: Iterable[Line]) -> bool:
-    """Whether each opens a block. The same `if` stands over all kinds of code."""
+    """Whether each line only opens a block. Such lines are too common to identify code."""
     return all(line.text.endswith((":", "{")) for line in lines)
 
 
@@ -71,7 +71,7 @@ def plain(word: str) -> str:
 
 
 def _without_comments(path: str, source: bytes) -> str:
-    """Docstrings and imports go too. What lacks one fails loudly, or is a finding itself."""
+    """Docstrings and imports go too, since other rules report an import that is missing."""
     text = source.decode("utf-8-sig", errors="replace")
     if path.endswith(_C_SUFFIXES):
         text = _C_COMMENT.sub(lambda match: _blank(match[0]) if match[1] else match[0], text)
@@ -98,7 +98,7 @@ def tokens(text: str) -> list[str]:
 
 
 def code_tokens(path: str, lines: Iterable[str]) -> list[str]:
-    """Of lines out of their context, where only a comment that fills its line can be told."""
+    """For lines without their context, so only comments that fill a line are left out."""
     mark = "//" if path.endswith(_C_SUFFIXES) else () if path.endswith(_NO_COMMENTS) else "#"
     return tokens("\n".join(line for line in lines if not line.lstrip().startswith(mark)))
 

@@ -27,7 +27,7 @@ _RULES = (
     *("import-gone", "member-gone", "call-mismatch", "dotted-name-gone"),
     *("override-signature", "abstract-method"),
 )
-# These say more where a parent still has the name.
+# These rules give a better message if a parent still has the name.
 _RULES_WITH_A_PARENT = ("import-gone", "member-gone", "dotted-name-gone", "dead-override")
 
 
@@ -43,7 +43,7 @@ class Dangling:
         self._origins = Origins(merge, sides)
 
     def among(self, suspects: Mapping[str, Suspect]) -> Iterator[Judged]:
-        # With the modules that it uses, which are read for few files here, each weighs twice.
+        # Each file counts twice, since the modules that it uses must be read as well.
         read = self._sides.merged.snapshot.read
         sizes = {path: 2 * len(read(path)) for path in sorted(suspects)}
         return in_batches(lambda paths: self._batch({p: suspects[p] for p in paths}), sizes)
@@ -71,7 +71,7 @@ class Dangling:
             yield from self._origins.sorted_out(finding, has_it, even_upstreams=is_upstreams_doing)
 
     def _worked_in_the_fork(self, use: Use, finding: Finding) -> bool:
-        """Whether what it uses was there before. Upstream's other oddities are not the merge's."""
+        """Whether the thing used was there before the merge. If not, the merge is not to blame."""
         fork, merged = self._sides.fork, self._sides.merged
         if isinstance(use, MethodUse):
             then, now = (side.overridden(use.cls, use.method.name) for side in (fork, merged))
@@ -89,7 +89,7 @@ class Dangling:
         comparison = Comparison(None, side, module, lines, only=lines)
         others = {sides.merged: (sides.fork, sides.upstream), sides.upstream: (sides.fork,)}
         parents = [comparison.against(parent) for parent in others.get(side, ())]
-        # What upstream has changed in such a function may bear on any of its lines.
+        # In a function with a line of the fork's, upstream's changes may affect any line.
         around = set(filter(None, (function_at(module, line) for line in own)))
         for use in comparison.record.uses:
             is_own = use.line in own or function_at(module, use.line) in around
@@ -102,7 +102,7 @@ class Dangling:
                 if parent.old and _is_missing(use, side, parent.old, found)
             )
             for finding in next(filter(None, told), found):
-                # In vLLM's own code, a member that something else may supply is supplied.
+                # If other code may set the member, assume that vLLM's own code does.
                 if (finding.rule, finding.severity) != ("member-gone", "review"):
                     yield use, _named(finding)
 

@@ -76,14 +76,14 @@ class Lost:
                     deleted = finding._replace(detail="The merge deletes the file")
                     yield finding if merged.new_path else deleted
             elif back := _undone_removal(replaced, fork, now.lines(hunk.new_lines)):
-                # Among much that is new, or where the fork had rewritten it, it may be in order.
+                # It may be intended if much else is new here, or if the fork had rewritten it.
                 is_plain = not dropped and len(now.lines(hunk.new_lines)) <= len(back) + SMALL
                 is_silent = is_plain and not own.path.endswith(_PROSE)
                 change = "Code that the fork removed is back"
                 yield _finding("silent" if is_silent else "review", change, place, back)
 
     def _by_hand(self, path: str, fork: Code, now: Code) -> tuple[set[str], bool]:
-        """The words on lines of neither parent's, and whether one is new to the file."""
+        """The words on lines that were added by hand, and whether one is new to the file."""
         lines = now.lines(self._additions.lines_by_hand(path))
         written = words(set(tokens_of(line for line in lines if line.squeezed not in fork.whole)))
         if not written:
@@ -105,7 +105,7 @@ class Lost:
             upstreams = "".join(tokens("\n".join(lines)))
             if all(line.squeezed in upstreams for line in verdict.gone):
                 return "review", "Upstream had a change of the fork's, and has moved on"
-            # Where upstream has taken much of the fork's work, new code is its version of the rest.
+            # If upstream took much of the fork's work, its new code probably replaces the rest.
             work = {line.squeezed for line in code.lines(own.added_lines())}
             work = {line for line in work if len(line) >= DISTINCTIVE}
             taken = sum(1 for line in work if line in upstreams)
@@ -121,7 +121,7 @@ def _meet(own: Hunk, merged: Hunk) -> bool:
 
 
 def _not_among(lines: list[Line], others: list[list[Line]], twins: list[Line]) -> list[Line]:
-    """`others` may hold a line in any formatting. A twin is the same line, which stays nearby."""
+    """`others` may hold a line in any formatting. `twins` count only as whole lines."""
     texts, same = list(map(squeezed, others)), {twin.squeezed for twin in twins}
     pairs = ((line, line.squeezed) for line in lines)
     return [line for line, own in pairs if own not in same and not any(own in t for t in texts)]

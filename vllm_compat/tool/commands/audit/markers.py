@@ -10,7 +10,7 @@ from .merge import Merge
 from .origin import INHERITED
 
 _CONFLICT = re.compile(r"(?:<{7}|>{7}|\|{7})(?: |$)|={7}$")
-# There a line of seven `=` may be a heading's underline.
+# In these files, a line of seven `=` may be the underline of a heading.
 _PROSE = (".md", ".rst", ".txt", ".py")
 
 
@@ -33,7 +33,7 @@ def conflict_markers(merge: Merge) -> Iterator[Finding]:
 
 
 def dropped_markers(merge: Merge, markers: Sequence[str]) -> Iterator[Finding]:
-    """A marker that moves to another file keeps its count."""
+    """A marker that only moves to another file is not reported."""
     for marker in markers:
         changes = {
             (file.path, max(1, hunk.new_line) if file.new_path else 1): gained - lost

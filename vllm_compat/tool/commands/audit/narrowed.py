@@ -37,7 +37,7 @@ class _Test(NamedTuple):
 
     @property
     def context(self) -> set[str]:
-        """Its words and those of what it decides, less the platform's."""
+        """The words of the test and of the code that it decides, without platform words."""
         body = getattr(self.parent, "body", None)
         decided = body[0] if isinstance(body, list) else self.parent
         text = f"{ast.unparse(self.node)} {ast.unparse(decided)}"
@@ -58,7 +58,7 @@ def narrowed_tests(merge: Merge, sides: Sides) -> Iterator[Finding]:
         try:
             pairs = [pair for hunk in hunks for pair in _pairs(before, after, hunk)]
         except SourceError:
-            # That is a finding of its own.
+            # The rule `syntax-error` reports this.
             continue
         for was, now in dict.fromkeys(pairs):
             if _is_narrowed(was.node, now.node):
@@ -132,7 +132,7 @@ def _answers(node: ast.expr) -> list[bool | None]:
 
 
 def _answer(node: ast.expr, platform: int) -> bool | None:
-    """None where more than the platform decides."""
+    """None if the answer depends on more than the platform."""
     if isinstance(node, ast.Call):
         answers = _ANSWERS.get(last_name(node.func))
         return answers[platform] if answers and not node.args else None
@@ -173,7 +173,7 @@ def _has_stake(merge: Merge, module: Module, file: FileDiff, test: _Test) -> boo
         is_inside = hunk.new_line <= last and first < hunk.new_lines.stop
         if is_inside or not decided.isdisjoint(tokens(" ".join(hunk.added))):
             return True
-    # Where upstream made the same change, the base has it too, and only the fork's commits tell.
+    # If upstream made the same change, the base has it too. Then only the commits show it.
     fork, upstream, _ = merge.commits
     written = merge.lines_added(f"{upstream}..{fork}", module.path)
     lines = module.text.split("\n")[node.lineno - 1 : node.end_lineno]

@@ -13,7 +13,7 @@ from .merge import Merge
 from .trees import Sides, TreeSide
 
 INHERITED = "Inherited: the fork had this before the merge"
-# The faults of the same kind in a parent's version of the file.
+# Finds the faults of the same kind in a parent's version of the file.
 Faults = Callable[[TreeSide, Module], Iterable[Finding]]
 
 
@@ -34,7 +34,7 @@ class Origins:
         elif not in_upstream:
             yield finding
         elif even_upstreams:
-            # Upstream runs with it, so the call that it cannot take may never reach it.
+            # Upstream works with this override, so the failing call may never happen.
             is_unsure = finding.rule == "override-signature"
             noted = _noted(finding, "Upstream has it too")
             yield noted._replace(severity="review") if is_unsure else noted

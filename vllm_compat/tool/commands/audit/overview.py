@@ -21,7 +21,7 @@ REBUILD = (
 
 
 class Overview(NamedTuple):
-    # None while it is in progress.
+    # None while the merge is in progress.
     merge: str | None
     fork: str
     upstream: str

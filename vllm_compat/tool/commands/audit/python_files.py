@@ -61,7 +61,7 @@ def _defined_in(lines: str) -> set[bytes]:
 
 
 def _changed_parts_parse(module: Module, file: FileDiff) -> bool:
-    """A quick test for upstream's own files: the stretches from one `def` to the next."""
+    """A quick test for upstream's own files, which parses only the definitions that changed."""
     lines, parts = module.source.split(b"\n"), set()
     for hunk in file.hunks or ():
         before = range(min(hunk.new_line - 2, len(lines) - 1), -1, -1)
@@ -88,7 +88,7 @@ def _symbols(text: str, path: str) -> symtable.SymbolTable:
 
 
 def _syntax(side: TreeSide, module: Module) -> Iterator[Finding]:
-    """Only the compiler sees a keyword that is repeated, which both sides' adding it causes."""
+    """This compiles, since parsing alone misses a keyword argument that both sides added."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

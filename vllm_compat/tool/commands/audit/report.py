@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from .overview import Overview
 
 _MAX_LISTED = 12
-# With --verbose. The lists must leave a comment room for the findings.
+# The limit with --verbose, which leaves room for the findings in a GitHub comment.
 _MAX_IN_A_CELL = 50
 
 

@@ -1,6 +1,6 @@
 """The lines on which a merge may have left a use dangling. Only text is read to find them.
 
-A fault that neither parent has needs a use from one side and a definition from the other.
+A new fault comes from a use on one side and a changed definition on the other side.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from .changed_names import Changed, changed_names
 from .merge import Merge
 from .trees import Sides
 
-# Upstream's own stale uses of a name that is in more files than this are not looked for.
+# If more files than this have a name, upstream's own stale uses of it are not looked for.
 _RARE = 12
 _VARIABLE = re.compile(r"\benvs\.(\w+)")
 _STRETCH = re.compile(r"\n(?: {4})?(?:def|async def|class) ")
@@ -26,13 +26,13 @@ _IMPORTS = r" import(?:\s*\((?:[^)#]|#.*\n)*| (?:.*\\\n)*.*)\b"
 
 @dataclass
 class Suspect:
-    """In one file."""
+    """The lines to check in one file."""
 
     # The lines that use a name which has changed, by that name.
     uses: dict[str, set[int]] = field(default_factory=dict)
     # The lines that are not upstream's, in a file that the merge has changed.
     own: set[int] = field(default_factory=set)
-    # Those names that changed upstream, whose stale uses count even where they are upstream's.
+    # The names that upstream changed. A stale use of one counts even in upstream's own code.
     upstreams: set[str] = field(default_factory=set)
 
 
@@ -63,9 +63,9 @@ class Suspects:
                         self._add(path, changed, [line], is_upstreams=True)
 
     def _uses(self, changed: Changed) -> Iterator[tuple[str, list[int]]]:
-        """Of a name that upstream has changed."""
+        """The lines of each file that may use a name which upstream has changed."""
         merge, tree, holder = self._merge, self._tree, changed.holder
-        # An imported name counts only beside its module's, which far fewer files have.
+        # An imported name is used with its module's name, and fewer files have that name.
         paths = tree.anywhere(holder if changed.kind == "import" else changed.name)
         is_rare = len(paths) <= _RARE or changed.kind in {"module", "import"}
         if changed.kind == "global" and all(holder in path for path in tree.anywhere(holder)):
@@ -73,7 +73,7 @@ class Suspects:
             paths = [path for path in paths if holder in path]
         for path in paths:
             is_forks = path in merge.from_upstream.by_new_path
-            # Upstream has minded its signatures in the files that it has changed.
+            # In a file that upstream changed, it has probably adapted the calls too.
             is_left = changed.is_gone or path not in merge.from_fork.by_new_path
             if is_rare and (is_forks or is_left):
                 yield path, self._lines(path, changed)
@@ -132,7 +132,7 @@ class Suspects:
             return []
         text, word = self._text(path), re.escape(name)
         if kind in {"module", "import"}:
-            # These are everyday words, so it must stand right after the name of what held it.
+            # Such names are common words, so the name of the holder must come right before.
             pattern = rf"{re.escape(holder)}(?:\.|{_IMPORTS}){word}\b"
             folder = f"{package}.{holder}.".lstrip(".").replace(".", "/")
             if kind == "module" and path.startswith(folder):
@@ -156,7 +156,7 @@ class Suspects:
         return self._found[path, pattern]
 
     def _text(self, path: str) -> str:
-        """With Python's line ends. A file that does not decode is named when it is checked."""
+        """The text with plain line ends. A decoding error is reported later, by the check."""
         if path not in self._texts:
             text = self._tree.read(path).decode(errors="replace")
             self._texts[path] = re.sub(r"\r\n?", "\n", text) if "\r" in text else text

@@ -37,7 +37,7 @@ class WholeTree(BlobSnapshot):
         return [path for blob in self._store.containing(word) for path in self._paths.get(blob, ())]
 
     def _candidates(self, word: str, in_models: bool) -> list[str]:
-        """What a test sets or calls says nothing of the package."""
+        """Only the package is searched, since a test may set or call anything."""
         paths = (path for path in self.anywhere(word) if path.startswith("vllm/"))
         return [path for path in paths if is_a_model(path) == in_models]
 
@@ -50,7 +50,7 @@ class WholeTree(BlobSnapshot):
 
 
 class _OwnFile(FileContext):
-    """The file under check stands where a plugin would: what it patches is there for itself."""
+    """The file under check takes the plugin's place, so its patches count for it alone."""
 
     module: Module | None = None
 
@@ -67,7 +67,7 @@ class TreeSide(Side):
         super().__init__(self._tree, _OwnFile(Plugin([]), is_a_test=False), judge_at_module_level)
 
     def open(self, path: str) -> Module:
-        """The file, as the one under check."""
+        """Opens a file and makes it the one under check."""
         module = self.module(module_name(path))
         if not (isinstance(module, Module) and module.path == path):
             module = self._tree._read(module_name(path), path)

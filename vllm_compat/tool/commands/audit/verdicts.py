@@ -24,18 +24,18 @@ class Surroundings(NamedTuple):
     near: Set[str]
     # The plain words that it adds to any file.
     anywhere: Set[str]
-    # The words on lines of neither parent's, in any file.
+    # The words on lines that were added by hand, in any file.
     by_hand: Set[str]
-    # The methods that answer for ROCm's platform.
+    # The methods of ROCm's platform class.
     rocm_methods: Set[str]
-    # Whether this file has lines of neither parent's that could be this code in another form.
+    # Whether this file has lines added by hand that could be this code in another form.
     is_rewritten_by_hand: bool
     # Whether git would have kept these lines, and those beside them have not moved away.
     is_dropped_by_hand: bool
 
 
 class Verdict(NamedTuple):
-    # The line that shows it best comes first.
+    # The line that shows the loss best comes first.
     gone: list[Line]
     is_lost: bool
     # Whether new code stands in its place that could do the same.
@@ -45,7 +45,7 @@ class Verdict(NamedTuple):
 def judge(
     gone: list[Line], replaced: list[Line], in_its_place: list[Line], around: Surroundings
 ) -> Verdict | None:
-    """By the tokens that the fork added to `replaced`: a rewritten line may have them all."""
+    """Compares the tokens that the fork added to `replaced`, so a rewritten line is no loss."""
     own, base, now = (Counter(tokens_of(lines)) for lines in (gone, replaced, in_its_place))
     novel = words(set(own - base)) or set(own - base)
     missing = novel - now.keys()
@@ -61,7 +61,7 @@ def judge(
     if any(map(_PLATFORM.search, unnamed & nowhere)) and not any(map(_PLATFORM.search, now)):
         return Verdict(gone, is_lost=True, is_answered=False)
 
-    # A name that turns up among the merge's new lines may be the same code's, elsewhere.
+    # If a name appears in the merge's new lines, the code may have moved there.
     is_traceless = any(
         plain(word) not in around.anywhere if word.isidentifier() else word in nowhere
         for word in unnamed

@@ -36,7 +36,7 @@ def run(args: argparse.Namespace) -> Reply:
 
     scratch = ScratchRepository(args.repo)
     clone = Clone(Settings(args).config, args.repo)
-    # A lane is a pin of upstream, and one is usually called `main`, like the fork's branch.
+    # --fork is never read as a lane, since a lane and the fork's branch may both be `main`.
     fork, upstream = commit_of_build(clone.repository, args.fork), clone.commit_of(args.upstream)
     catch_up = CatchUp(scratch, fork, upstream)
     batches = catch_up.batches(args.max_commits)

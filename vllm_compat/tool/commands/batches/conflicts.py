@@ -1,4 +1,4 @@
-"""The conflicts of a merge of each upstream commit into a fork, from far fewer merges."""
+"""Finds the conflicts of each upstream commit with a fork, without merging every commit."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Conflicts:
         self._fork = fork
 
     def along(self, mainline: Sequence[str]) -> list[frozenset[str]]:
-        """For each of upstream's first-parent commits that the fork lacks, oldest first."""
+        """The conflicts at each first-parent commit that the fork lacks, oldest first."""
         bases: list[list[str]] = []
         for commit in mainline:
             # Only a merge can bring upstream more of the fork's own history.
@@ -48,7 +48,7 @@ class Conflicts:
         merged = commits
         plain: dict[str, list[_PathVersion]] = {}
         conflicting: set[_PathVersion] = set()
-        # From several bases git makes one of its own, of which nothing is known here.
+        # With several merge bases the shortcut does not work, so every commit is merged.
         if len(bases) == 1 and len(commits) > 1:
             pairs = [(self._fork, bases[0]), (commits[0], bases[0])]
             fork, first = differences(self._scratch, pairs)
@@ -79,7 +79,7 @@ class Conflicts:
             yield frozenset((*paths, *trial.misplaced))
 
     def _conflicting(self, fork: Edits, versions: list[_PathVersion]) -> set[_PathVersion]:
-        """One small merge tries a version of each file, under its own name and attributes."""
+        """Each small merge tries one version of every file, under the file's real name."""
         by_path: dict[str, list[_PathVersion]] = {}
         for path, version in dict.fromkeys(versions):
             by_path.setdefault(path, []).append((path, version))

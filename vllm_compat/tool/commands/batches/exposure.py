@@ -19,7 +19,7 @@ class Exposure:
     def __init__(
         self, scratch: ScratchRepository, base: str, fork: Edits, upstream: Sequence[Edits]
     ) -> None:
-        """`fork` and the first of `upstream` start from `base`; each other from the one before."""
+        """`fork` and `upstream[0]` are edits of `base`. Later edits follow the ones before."""
         self._fork, self._upstream = fork, upstream
         self._fork_folders = _folders(fork)
         self._base = files_in(scratch, base)
@@ -69,7 +69,7 @@ class Exposure:
                 if edit.new != self._base.get(path):
                     changed[path] = edit.new
                     changed_in.update(_parents(path))
-            # Git visits last the directories that only one side has changed, which settles ties.
+            # Git breaks ties by order, and it visits folders that only one side changed last.
             reorders = were_changed != {folder for folder in folders if changed_in[folder]}
             yield (
                 self._is_unpredictable
@@ -83,7 +83,7 @@ class Exposure:
         if path in self._base and edit.old and edit.new:
             return False
         *folders, name = path.split("/")
-        # A deleted file can take a new name from another, by being exactly the same.
+        # An identical deleted file can win a rename that git would give to another file.
         versions = (self._base[path],) if path in self._base else edit
         blobs = {version.blob for version in versions if version}
         return (

@@ -15,16 +15,16 @@ from ...git.patches import Patches
 class Stop(NamedTuple):
     """A first-parent commit of upstream, at which a batch can end."""
 
-    # The last is the stop itself. Any others come with it, as with a merge.
+    # The last one is the stop itself. If that is a merge, the others are those it brings.
     commits: list[Commit]
-    # Of a merge of this commit into the fork.
+    # The paths that conflict when this commit is merged into the fork.
     conflicts: frozenset[str]
 
 
 class Conflict(NamedTuple):
     path: str
     commit: Commit
-    # The first later commit that merges without it.
+    # The first later commit that merges without this conflict.
     gone_in: Commit | None
 
 
@@ -34,7 +34,7 @@ class Batch:
     # Paths that conflict for the first time, and those that had stopped conflicting.
     conflicts: list[Conflict] = field(default_factory=list)
     returned: list[Conflict] = field(default_factory=list)
-    # What comes and goes inside the batch, and so needs no resolution.
+    # Conflicts that appear and disappear inside the batch, so nobody has to resolve them.
     avoided: list[Conflict] = field(default_factory=list)
 
     @property
@@ -60,7 +60,7 @@ class Planner:
         return batches
 
     def _pieces(self) -> Iterator[Batch]:
-        """The least that must be merged at once: a stop, or all from a commit to its revert."""
+        """The smallest possible batches: one stop, or all stops from a commit to its revert."""
         seen: set[str] = set()
         index = 0
         while index < len(self._stops):
@@ -83,7 +83,7 @@ class Planner:
             yield piece
 
     def _saved_at(self, path: str, index: int) -> int:
-        """Where a revert takes away the conflict that a stop brings. If none does, that stop."""
+        """The stop whose revert removes the conflict of stop `index`, or else `index`."""
         gone = self._gone_at(path, index)
         if gone is None:
             return index
@@ -109,7 +109,7 @@ class Planner:
         turns = parse_subject(other.subject).turns
         if (shared or turns) and (effect := effect_on(change, other, patches)):
             return effect.undoes
-        # Here a part is enough, named or not, since the merge shows whether it is the right part.
+        # A partial revert is enough here, since the merge shows whether the conflict is gone.
         return turns and any(likeness_in(change, other, patches, [p]) <= -SOME for p in shared)
 
     def _gone_at(self, path: str, index: int) -> int | None:

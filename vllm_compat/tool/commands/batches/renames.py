@@ -1,4 +1,4 @@
-"""Which new files git could take for deleted ones, renamed. Git itself does the comparing."""
+"""Asks git which new files it could take for renames of deleted files."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from ...git.scratch import ScratchRepository
 from ...git.trees import RAW, Version, raw_changes
 
-# Git takes 50% for a rename. The margin is for attributes, which depend on a file's real name.
+# Git sees a rename from 50%. We ask for 40%, since a file's attributes can change the score.
 _OPTIONS = (*RAW, "--stdin", "--find-copies=40%", "-l0", "--no-rename-empty")
 _IDENTICAL = "100"
 _DEFAULT_LIMIT = 7000
@@ -19,7 +19,7 @@ class Renames:
         self, scratch: ScratchRepository, sources: Collection[Version], targets: Collection[Version]
     ) -> None:
         self._scratch = scratch
-        # What cannot be compared is left to the merge itself, which fails if it needs it.
+        # The blobs that could not be compared. A real merge decides about them.
         self._unknown: set[str] = set()
         # For each target's blob, the percentage that it shares with each source's.
         self._scores: dict[str, dict[str, str]] = {}
@@ -67,7 +67,7 @@ class Renames:
 
 
 def rename_limit(scratch: ScratchRepository) -> int:
-    """Past its square in pairs of files, git stops looking for renames."""
+    """Git stops looking for renames if there are more pairs of files than this squared."""
     pattern = r"^(merge|diff)\.renamelimit$"
     listed = scratch.git("config", "--type=int", "--get-regexp", pattern, succeeds=(0, 1))
     limits = (int(value) for value in listed.split()[1::2])

@@ -138,7 +138,7 @@ def _as_a_pin(pin: Pin, text: str, upstream: Upstream) -> str:
 
 
 def _looked_up(new: LaneValue, upstream: Upstream, options: SetOptions, site: Site) -> LaneValue:
-    """With a commit written in full, since git cannot fetch a short one."""
+    """Checks the value. A commit is written in full, since git cannot fetch a short one."""
     if new.commit and upstream.has_clone:
         return new.successor(upstream.commit_of(new))
     if new.release and new.text == new.build and not options.offline:

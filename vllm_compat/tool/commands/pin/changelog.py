@@ -25,14 +25,14 @@ def check_changelog(survey: Survey, outcome: Outcome) -> None:
     document = pin.project.document(pin.changelog)
     entries = _yaml_entries(document) if is_yaml(document) else _text_entries(document.text)
     keys = "|".join(map(re.escape, _keys(survey, document)))
-    # The first is for "to TBD", which names no value yet.
+    # `unfinished` matches an entry such as "vLLM to TBD", which has no value yet.
     about = f"{pin.value.unfinished}|{START}(?:{keys or '(?!)'}){END}"
     own = [
         span if is_yaml(document) else _with_its_section(document.text, span)
         for span in entries
         if _names_the_value(survey, document, span) or tokens.matches(about, document.text, span)
     ]
-    # In capitals only: "pending" is a word.
+    # Only capitals count, since "pending" is also an ordinary word.
     for match in tokens.matches(rf"\b{PLACEHOLDER}\b", document.text, (0, len(document.text))):
         if is_yaml(document) and document.is_comment(match.start()):
             continue
@@ -47,7 +47,7 @@ def check_changelog(survey: Survey, outcome: Outcome) -> None:
 
 
 def _keys(survey: Survey, changelog: Document) -> set[str]:
-    """What an entry may call the pin by, short of its value."""
+    """The YAML keys by which a changelog entry may refer to the pin."""
     keys = {scope.entry for scope in survey.scopes if scope.entry}
     # Only a YAML changelog lists keys. In prose, `jobs` and `services` are words.
     for place in survey.copies if is_yaml(changelog) else ():
@@ -64,7 +64,7 @@ def _names_the_value(survey: Survey, document: Document, span: Span) -> bool:
         return True
     if isinstance(value, ImageValue) and value.text in text[slice(*span)]:
         return True
-    # In prose the value is the pin's, but not as the version of something else.
+    # In prose the value means the pin, unless it is the version of something else.
     traces = tokens.matches(value.trace, text, span)
     slots = (slot_at(text, trace.span()) for trace in traces)
     return any(

@@ -42,7 +42,7 @@ class Project:
         self._read = functools.cache(Document)
 
     def document(self, path: Path) -> Document:
-        """One for each file, by whichever link it is reached."""
+        """Returns the same document for a file, by whichever link it is reached."""
         return self._read(Path(os.path.realpath(str(path).replace("\0", "?"))))
 
     def named(self, *names: str) -> list[Pin]:
@@ -115,7 +115,7 @@ class Pin:
         return Declaration(document, lines[0].span(1))
 
     def _in_configuration(self) -> Declaration:
-        """Of the strings that equal the value, the one whose change changes this setting."""
+        """Finds the right string by changing each candidate, and seeing if the setting changes."""
         assert self._config.path
         document, value = self.project.document(self._config.path), self._setting.strip()
         for match in re.finditer(rf"""["']\s*({re.escape(value)})(?=\s*["'])""", document.text):

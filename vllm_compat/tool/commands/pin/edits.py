@@ -33,7 +33,7 @@ def successor(pin: Pin, text: str) -> Value:
 
 
 def rules_for(pin: Pin, entries: Sequence[str]) -> list[FileRule]:
-    """Those entries, in whichever of the pin's YAML files have them."""
+    """Rules for those entries, in each of the pin's YAML files that has them."""
     rules = {
         scope.document: rule
         for rule in pin.files
@@ -96,7 +96,7 @@ def edits(moves: Sequence[Move]) -> dict[Document, Edit]:
     for move in sorted(moves, key=lambda move: move.place.span):
         earlier = by_document.setdefault(move.place.document, [])
         if earlier and move.place.span[0] < earlier[-1].place.span[1]:
-            # A pattern for the tag, say, within a copy of the whole image.
+            # For example, a pattern may match the tag inside a copy of the whole image.
             raise CompatError(
                 f"Two of the pin's files overlap at {move.place.text} in "
                 f"{move.place.document.name}. Keep one of them."

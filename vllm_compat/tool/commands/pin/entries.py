@@ -26,7 +26,7 @@ class Node:
         return self.start, self.end
 
     def entries(self) -> Iterator[tuple[str, Node]]:
-        """An item of a list goes by its `name`, or else by its index."""
+        """An item of a list is named by its `name` key, or else by its index."""
         if self.is_mapping:
             pairs = zip(self.children[::2], self.children[1::2], strict=True)
             yield from ((key.text, value) for key, value in pairs if key.text is not None)
@@ -78,7 +78,7 @@ class Outline:
                 anchors[event.anchor] = node
             if isinstance(event, yaml.CollectionStartEvent):
                 parents.append(node)
-            # The first of them only holds the documents.
+            # The first parent is no level of nesting. It only holds the documents.
             if len(parents) - 1 > _MAX_DEPTH:
                 raise CompatError(f"{self._name} is nested over {_MAX_DEPTH} levels deep.")
 

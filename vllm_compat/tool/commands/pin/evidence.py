@@ -24,13 +24,13 @@ def pins_vllm(slot: Slot, text: str) -> bool:
         return _names_vllm(slot) and not slot.is_cited
     if not _names_vllm(slot):
         return is_used_only_for(_names_vllm, slot, text)
-    # Its uses outweigh its name: `VLLM_TAG` may be no more than the tag of a plugin's image.
+    # Its uses count for more than its name. `VLLM_TAG` may be the tag of a plugin's image.
     uses = [use for use in uses_of(slot.name, text) if use.name]
     return all(use.kind == "key" for use in uses) or any(map(_names_vllm, uses))
 
 
 def pins_something(slot: Slot, text: str) -> bool:
-    """Enough for a value that can only be vLLM's, such as the pinned commit."""
+    """A weaker test, which is enough for a value that can only be vLLM's, such as its commit."""
     if slot.is_cited:
         return False
     if slot.kind != "key" or _ANYONES_KEY.fullmatch(_words(slot.name)):
@@ -39,7 +39,7 @@ def pins_something(slot: Slot, text: str) -> bool:
 
 
 def is_used_only_for(is_ours: Callable[[Slot], bool], variable: Slot, text: str) -> bool:
-    """A use that only hands it on to another key says nothing."""
+    """A use that only copies the variable to another key is ignored."""
     uses = [use for use in uses_of(variable.name, text) if use.kind != "key" or not use.name]
     return bool(uses) and all(map(is_ours, uses))
 
@@ -59,6 +59,6 @@ def _names_vllm(slot: Slot) -> bool:
 
 
 def _words(key: str) -> str:
-    """Prose's spelling, `vLLM`, comes apart here, and so is no key."""
+    """Splits a key into words. `vLLM` becomes `v llm`, so prose is not taken for a key."""
     key = re.sub(r"^(?:env|inputs|matrix)\.", "", key)
     return " ".join(re.split(r"[_.-]+|(?<=[a-z])(?=[A-Z])", key.strip("_"))).lower()

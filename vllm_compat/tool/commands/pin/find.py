@@ -33,7 +33,7 @@ class Search:
     published: int
     first: Build | None = None
     newest: Build | None = None
-    # Of the newest. None where it lacks nothing, or only what was reverted.
+    # How many commits the newest build lacks. None if nothing is missing, or only by a revert.
     commits_short: int | None = None
     newest_lacks: list[str] = field(default_factory=list)
     may_not_be_first: bool = False
@@ -98,7 +98,7 @@ def _family(image: Image, tags: Sequence[str]) -> str:
         raise CompatError(f"{image} is a base image, which holds no vLLM.")
     wanted = parse_tag(re.sub(f"(?i){PLACEHOLDER}", "0" * 40, tag)).family
     for family in families:
-        # Upstream's tag that moves with a family is the family's name without the build.
+        # Upstream's moving tag of a family, such as `nightly`, is its name without the build.
         moving = re.sub("^v?<version>", "latest", re.sub("-<sha>|<sha>-", "", family))
         if wanted in (family, moving):
             return family
@@ -108,7 +108,7 @@ def _family(image: Image, tags: Sequence[str]) -> str:
 
 
 def _in_order(repository: Repository, members: Sequence[Image]) -> tuple[list[Build], list[Image]]:
-    """By the longest path to the first commit, which puts each build after its ancestors."""
+    """Sorts builds by their distance from the root commit, so each follows its ancestors."""
     builds, unknown = [], []
     for member in members:
         try:
@@ -127,7 +127,7 @@ def _in_order(repository: Repository, members: Sequence[Image]) -> tuple[list[Bu
 def _note_expiry(search: Search, changes: Sequence[Change]) -> None:
     assert search.first
     is_the_change = any(change.commit == search.first.commit for change in changes)
-    # Upstream's clean-up spares releases and nightly-dev.
+    # Upstream deletes old nightlies, but keeps releases and nightly-dev.
     expires = "nightly" in search.family and not search.family.startswith("nightly-dev")
     if expires and not is_the_change:
         search.may_not_be_first = True
@@ -138,7 +138,7 @@ def _note_expiry(search: Search, changes: Sequence[Change]) -> None:
 
 
 def _note_unknown(search: Search, before: Build | None, repository: Repository) -> None:
-    """A whole clone has every ancestor of what was found, but it may lack a release's tag."""
+    """An unknown build can be the first only if the clone is shallow, old or lacks a tag."""
 
     def release(tag: str | None) -> Version:
         return Version(parse_tag(tag or "").release or "0")
@@ -150,7 +150,8 @@ def _note_unknown(search: Search, before: Build | None, repository: Repository) 
     shown = ", ".join(sorted(search.unknown)[:3])
     if len(search.unknown) > 3:
         shown += ", ..."
-    (search.incomplete if could_be_first else search.notes).append(
+    notes = search.incomplete if could_be_first else search.notes
+    notes.append(
         f"{repository.path} lacks the commits of {len(search.unknown)} of these builds ({shown}), "
         f"so they were left out. {how_to_fetch(repository)}"
     )

@@ -112,7 +112,7 @@ class ImageValue:
             name = new.image.name
         if not (new.image.tag or name):
             raise CompatError(f"it is a tag alone, and {new.text} has none")
-        # The digest is what gets pulled, so one that stayed would undo the move.
+        # Docker pulls by the digest, so an old digest would undo the move.
         with_digest = had_digest or not new.image.tag
         if with_digest and not digest:
             raise CompatError("it has a digest, and the new one is unknown. Give TAG@DIGEST")

@@ -23,7 +23,7 @@ _FLAVOURED = rf"(v?\d+(?:\.\d+)+(?:rc\d+|\.post\d+)?)({_PLATFORM})"
 
 
 def _bound_against(release: str, before: str, after: str) -> str | None:
-    """Another clause of the same requirement, as in `vllm>=0.28.0,<0.29`."""
+    """Another clause of the requirement that excludes the release, as in `>=0.28.0,<0.29`."""
     own = re.search(rf"((?:{CLAUSE} *, *)*)[=~>]= *$", before)
     later = re.match(rf"(?: *, *{CLAUSE})*", after)
     others = re.findall(CLAUSE, own[1] + later[0]) if own and later else []
@@ -39,7 +39,7 @@ class LaneValue:
 
     def __init__(self, text: str, config: Config) -> None:
         self.text, self._config = text, config
-        # A password or a folder may hold anything.
+        # A password or a folder's name may contain a word such as TBD.
         is_path = "/" in text and "://" not in text
         self.is_placeholder = not is_path and tokens.is_placeholder(text.rpartition("@")[2])
         self.pin = None if self.is_placeholder else pins.parse_pin(text, config)
@@ -65,7 +65,7 @@ class LaneValue:
             yield from (Mention(match.span()) for match in tokens.matches(whole, text, span))
             return
         found = list(self._in_slots(text, span))
-        # The other items of a list that has the pin are other versions on purpose.
+        # If a list has the pin, its other items are other versions on purpose.
         settled = {slot.list_start for match, slot in found if self.agrees(match[0])} - {None}
         for match, slot in found:
             if self.agrees(match[0]) or not (slot.is_floor or slot.list_start in settled):
@@ -131,13 +131,13 @@ class LaneValue:
                 else new.commit
             )
         if new.release:
-            # In place of a commit it goes to git, which knows it by its tag.
+            # A release that replaces a commit is passed to git, so it is written as its tag.
             return f"v{new.release}" if re.fullmatch(COMMIT, copy) else str(new.build)
         if copy != self.text or self.names_a_build:
             raise CompatError(f"it is a release or a commit, and {redact(new.text)} is neither")
         return new.text
 
     def _split(self, copy: str) -> tuple[str, str]:
-        """Into the release and the platform, unless the pin itself names a platform."""
+        """Splits a copy into release and platform, unless the pin itself names a platform."""
         match = re.fullmatch(_FLAVOURED, copy)
         return (match[1], match[2]) if match and "+" not in (self.release or "+") else (copy, "")

@@ -1,6 +1,6 @@
 """The line around a value, and the list or mapping that holds it.
 
-Brackets and indentation tell, and no parser: YAML also stands in templates and in Markdown.
+This reads brackets and indentation. A YAML parser would fail on templates and Markdown.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ class Line(NamedTuple):
 
 
 class Holder(NamedTuple):
-    # Where it begins, as the value of a key. None if it is no key's value.
+    # Where the list or mapping begins. None if it is not the value of a key.
     start: int | None
     settings: dict[str, str]
 
@@ -93,7 +93,7 @@ def _mapping(text: str, line: Line) -> Holder:
 
 
 def _lines_above(text: str, line: Line) -> list[tuple[int, str]]:
-    """Each with its offset, the nearest first."""
+    """The lines above with their offsets, the nearest first."""
     end = line.start - len(line.before)
     found = re.compile(r"(?<![^\r\n])[^\r\n]+").finditer(text, max(end - _BLOCK_REACH, 0), end)
     return [(match.start(), match[0]) for match in found if _has_content(match[0])][::-1]
@@ -113,5 +113,5 @@ def _indent(line: str) -> int:
 
 
 def _column(line: str) -> int:
-    """Of the first key, which may follow a list's dash."""
+    """The column of the first key, which may follow a list's dash."""
     return len(line) - len(line.lstrip(" \t-"))

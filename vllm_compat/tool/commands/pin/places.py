@@ -23,9 +23,9 @@ class Place:
     span: Span
     state: Literal["declared", "agrees", "differs", "placeholder"]
     entry: str | None = None
-    # Whether `set` moves it unasked. One that differs may belong to a pin that nobody declared.
+    # Whether `set` moves it without --all. A copy that differs may belong to an undeclared pin.
     is_certain: bool = True
-    # Another pin with the same value, and as good a claim.
+    # Another pin that has the same value, and that this copy could equally belong to.
     rival: str | None = None
     is_locked: bool = False
 
@@ -36,7 +36,7 @@ class Place:
 
 class _Claim(NamedTuple):
     span: Span
-    # None where no copy can stand, as in a declaration.
+    # None for a declaration, which is never a copy.
     pin: str | None
     is_singled_out: bool = False
     agrees: bool = False
@@ -44,7 +44,7 @@ class _Claim(NamedTuple):
 
 class Survey:
     def __init__(self, pin: Pin, rules: Sequence[FileRule] | None = None) -> None:
-        """`rules` stand in for the pin's files."""
+        """If `rules` are given, they are used instead of the pin's `files`."""
         self.pin = pin
         state: Literal["placeholder", "declared"]
         state = "placeholder" if pin.value.is_placeholder else "declared"
@@ -67,7 +67,7 @@ class Survey:
                 if place.is_certain or (place.document, place.span) not in copies:
                     copies[place.document, place.span] = place
         self.copies = sorted(copies.values(), key=lambda p: (p.document.name, p.span))
-        # A pattern has said what is meant, so nothing beside it is in doubt.
+        # With a pattern, the user has said which copies count, so lookalikes are not reported.
         self._open_scopes = [s for rule, _, group in groups if not rule.pattern for s in group]
 
     def site(self, outcome: Outcome, place: Place | None = None) -> Site:
@@ -99,7 +99,7 @@ class Survey:
             report("no-copy", f"{what} holds no copy of {self.pin.value.text}. {advice}")
 
     def report_lookalikes(self, outcome: Outcome) -> None:
-        """One for each line that shows the value outside a copy."""
+        """Notes each line that shows the value but is no copy."""
         reasons = {
             **dict.fromkeys(self._lookalikes(self._open_scopes), "is not shown to pin vLLM"),
             **dict.fromkeys(self._of_other_families, "is of another family"),
@@ -147,7 +147,7 @@ class Survey:
             self._of_other_families += weak
         elif scope.is_named or scope.entry:
             places += weak
-        # Where the pin shows at all, another value beside it may be there on purpose.
+        # If the pin's value appears here, another value beside it may be there on purpose.
         shows_the_pin = re.compile(self.pin.value.trace).search(scope.document.text, *scope.span)
         is_unanimous = not (shows_the_pin or any(agrees(p.text) for p in places)) and (
             len({self.pin.value.essence(place.text) for place in places}) == 1
@@ -156,7 +156,7 @@ class Survey:
         return [replace(place, is_certain=is_stale or agrees(place.text)) for place in places]
 
     def _unclaimed(self, rule: FileRule, scope: Scope, span: Span) -> Place | None:
-        """An entry or a pattern beats a whole file, and then the pin whose value it is wins."""
+        """Of two pins, one with an entry or a pattern wins, and else the one with this value."""
         document, value = scope.document, self.pin.value
         copy, rival = document.text[slice(*span)], None
         strength = bool(scope.entry or rule.pattern), value.agrees(copy)
@@ -176,7 +176,7 @@ class Survey:
 def _mentions(pin: Pin, rule: FileRule, scope: Scope) -> Iterator[Mention]:
     document = scope.document
     if rule.pattern is None:
-        # To name a file or an entry that holds nothing but the value is to pick it.
+        # If the named file or entry holds only the value, that value is a copy.
         alone = re.compile(rf"""[\s"']*({pin.value.shape})[\s"']*""")
         picked = alone.fullmatch(document.text, *scope.span) if scope.is_named else None
         if picked and pin.value.agrees(picked[1]):
@@ -190,13 +190,13 @@ def _mentions(pin: Pin, rule: FileRule, scope: Scope) -> Iterator[Mention]:
     before, after = start + (re.escape(head) or tokens.START), re.escape(tail) or tokens.END
     pattern = f"{before}({pin.value.shape}){after}"
     for match in tokens.matches(pattern, document.text, scope.span):
-        # A pattern reaches into a comment only if it spells out the comment's start.
+        # A pattern matches in a comment only if it includes the start of the comment.
         if not document.is_comment(match.start() - 1):
             yield Mention(match.span(1))
 
 
 def _other_claims(pin: Pin, documents: set[Document]) -> dict[tuple[Document, int], list[_Claim]]:
-    """By line, what is not this pin's to take in those files."""
+    """The declarations and the other pins' copies in those files, by line."""
     by_line: dict[tuple[Document, int], list[_Claim]] = {}
     for other in pin.project.pins.values() if documents else ():
         try:

@@ -65,7 +65,7 @@ class Registry(oras.provider.Registry):
                     f"{self._url} lists over {_MAX_TAGS:,} tags or {_MAX_PAGES:,} pages of them."
                 )
             if following := response.links.get("next"):
-                origin(following["url"])  # It refuses an invalid address.
+                origin(following["url"])  # This raises if the address is invalid.
                 # A link is relative to its page, and oras would take it from the host's root.
                 response.headers["Link"] = f"<{urljoin(response.url, following['url'])}>; rel=next"
             return True
@@ -91,7 +91,7 @@ class Registry(oras.provider.Registry):
         if origin(url) != origin(self._url):
             raise CompatError(f"{self._url} links to another host for its next page of tags.")
         response = self.session.request(method, url, headers=headers | self._authorization)
-        # A host that we were redirected to does not get to say where the login goes.
+        # A host that we were redirected to may not choose where the login is sent.
         if response.status_code == 401 and origin(response.url) == origin(self._url):
             self._authorization = self._answer(response.headers.get("WWW-Authenticate", ""))
             response = self.session.request(method, url, headers=headers | self._authorization)
@@ -160,7 +160,7 @@ def _base_url(text: str) -> str:
     """As with Docker, a registry on loopback needs no TLS."""
     match = re.fullmatch(r"(?:(https?)://)?((?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?)/?", text)
     if not match:
-        # Not quoted, since it may hold a password.
+        # The message does not quote the URL, since it may hold a password.
         raise CompatError(
             "Expected a registry as https://HOST or https://HOST:PORT, with no path. A login "
             "comes from `docker login`."

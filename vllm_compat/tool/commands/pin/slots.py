@@ -14,7 +14,7 @@ from .nesting import KEY, Holder, Line, holder_of, line_at
 
 CLAUSE = r"(?:[<>]=?|[=~!]=) *v?\d[\w.*+]*(?<!\.)"
 
-# Most numbers stand in prose or in data, and this spares them every other search.
+# A quick first test. Most numbers are in prose or data, and need no further search.
 _MAY_LEAD_TO_A_SLOT = re.compile(r"""[=:@/"'-]|git|ENV""")
 _REQUIREMENT = re.compile(
     r"(?<![\w.$/{-])(?P<name>\w[\w.-]*)(?:\[[\w, -]*\])? *\(?"
@@ -66,11 +66,11 @@ class Slot(NamedTuple):
     name: str
     # A lower bound may be older than the pin on purpose.
     is_floor: bool = False
-    # A hash stands with it, which an edit of the value alone would make wrong.
+    # The value has a hash beside it, which would be wrong if only the value changed.
     is_locked: bool = False
     # Where the list begins, for an item of one.
     list_start: int | None = None
-    # A sentence only speaks of it.
+    # The value is only mentioned in a sentence.
     is_cited: bool = False
 
 
@@ -91,7 +91,7 @@ def is_cited_after(before: str) -> bool:
 
 @functools.lru_cache(maxsize=256)
 def uses_of(variable: str, text: str) -> list[Slot]:
-    """The slots that a variable fills. As part of a longer word, it fills a nameless key."""
+    """The slots where a variable is used. A use inside a longer word is a key with no name."""
     name = re.escape(variable)
     use = rf"v?\$(?:{name}\b|[{{(]+ *(?:env\.|matrix\.|inputs\.)?{name}(?::-[^}}\n]*)? *[}})]+)"
     uses = []
@@ -130,7 +130,7 @@ def _in_a_command(text: str, line: Line) -> Slot | None:
 
 
 def _is_a_dependency(floor: re.Match[str], line: Line) -> bool:
-    """In a sentence or a guard, `vllm>=0.28.0` says since when something is so."""
+    """False in a sentence or a guard, where `vllm>=0.28.0` only says when something began."""
     if floor["others"] or re.match(rf" *, *{CLAUSE}", line.after):
         return True
     before = line.before[: floor.start()]
@@ -178,7 +178,7 @@ def _with_its_neighbours(key: str, text: str, line: Line) -> Slot:
         if (name := holder.settings.get(neighbour)) is None:
             continue
         if key == "version":
-            # Beside a repository it may be that of a Helm chart called vllm.
+            # A `version` beside a repository may be the version of a Helm chart called vllm.
             return Slot("key", key)
         if key in ("tag", "newTag") and "://" not in name:
             return Slot("image", name, is_locked=is_locked)

@@ -18,9 +18,9 @@ PLACEHOLDER = r"(?:TBD|PENDING|XXX+)"
 
 class Mention(NamedTuple):
     span: Span
-    # An image of another family, which counts only where nothing clearer holds the pin.
+    # An image of another family. It counts only if the place has no better copy of the pin.
     is_weak: bool = False
-    # A hash stands with it, so only the tool that wrote both can move it.
+    # The value has a hash beside it, so only the tool that wrote both can change it.
     is_locked: bool = False
 
 

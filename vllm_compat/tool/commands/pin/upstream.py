@@ -57,7 +57,7 @@ class Upstream:
         return self.repository.git("rev-list", *options, commit)
 
     def registry(self, image: Image, url: str | None) -> Registry:
-        # Late: it takes longer to import than all the rest takes to run.
+        # Imported late, since this import takes longer than the rest of the command.
         from .registry import Registry
 
         return Registry(image, self._registry or url, self._timeout)
@@ -68,7 +68,7 @@ class Upstream:
         with progress(f"Looking up {value.text}", None):
             registry = self.registry(image, url)
             digest = registry.digest_of(image.tag or str(image.digest))
-            # A tag that moves is expected to leave its digest behind.
+            # A tag such as `latest` moves on, so it is enough that the pinned digest still exists.
             if image.digest not in (None, digest) and not (digest and value.is_fixed):
                 digest = None if registry.digest_of(str(image.digest)) is None else image.digest
         if digest is None:
@@ -83,7 +83,7 @@ class Upstream:
     def check_release(self, release: str, index_url: str | None, site: Site) -> None:
         refs, version = Refs(self._config, None, index_url), Version(release)
         if version.is_prerelease or version.local:
-            # The list of releases has neither, so get it as the lane would.
+            # Pre-releases and local versions are not listed, so download it as the lane would.
             refs.open(release, self._config.root)
             return
         if version not in refs.published_releases():

@@ -57,7 +57,7 @@ class Blocks:
                     return
 
     def fill_empty_blocks(self) -> None:
-        """Call it once, after all else."""
+        """Call this once, after all other edits."""
         lines = {node.lineno for node in self._replaced if isinstance(node, ast.stmt)}
         self._fill(self._text.tree.body, lines)
 

@@ -17,12 +17,12 @@ _HARMLESS = (
     *(ast.Load, ast.And, ast.Or, ast.Not),
     *(ast.Is, ast.IsNot, ast.Eq, ast.NotEq, ast.Lt, ast.LtE, ast.Gt, ast.GtE),
 )
-# Python 3.14 has the second.
+# `TemplateStr` exists from Python 3.14, so these are names and not classes.
 _INTERPOLATED = {"JoinedStr", "TemplateStr"}
 
 
 def _is_harmless(node: ast.AST, answers: Answers) -> bool:
-    """Whether it can go unevaluated. Even an attribute or an item can run code that matters."""
+    """Whether it is safe not to evaluate it. Even an attribute or an item can run code."""
     return node in answers or (
         isinstance(node, _HARMLESS)
         and all(_is_harmless(part, answers) for part in ast.iter_child_nodes(node))
@@ -43,7 +43,7 @@ def plain_attributes(scopes: Scopes) -> list[ast.expr]:
 
 
 def changes_its_scope(node: ast.AST) -> bool:
-    """Whether its mere presence, run or not, bears on the function around it."""
+    """Whether it affects the function around it even if it never runs, as `yield` does."""
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)):
         return False
     return isinstance(node, (ast.Yield, ast.YieldFrom, ast.Global, ast.Nonlocal)) or any(

@@ -19,7 +19,7 @@ _QUIET_LIBRARIES = {
     *(sys.stdlib_module_names - _ACTIVE_IN_THE_LIBRARY),
     *("numpy", "packaging", "pytest", "typing_extensions", "vllm_compat"),
 }
-# What these build changes nothing outside the module.
+# Calling these changes nothing outside the module.
 _QUIET_CALLS = TRANSPARENT_DECORATORS | {
     *("classmethod", "property", "staticmethod", "dict", "frozenset", "object", "set", "tuple"),
     *("abc.abstractmethod", "contextlib.contextmanager", "functools.cached_property"),
@@ -33,7 +33,7 @@ _QUIET_CALLS = TRANSPARENT_DECORATORS | {
 class Effects:
     """With `is_for_a_guard`, a module may also load libraries and build values for itself.
 
-    A plugin keeps its guard among its utilities, which nobody imports for the sake of those.
+    A guard usually lives in a module of utilities, which nobody imports for such effects.
     """
 
     def __init__(
@@ -64,7 +64,7 @@ class Effects:
             return address[0] in _QUIET_LIBRARIES
         if modules:
             return all(map(self._is_quiet_module, modules))
-        # A member of one of the project's modules, which is judged for itself.
+        # This is a member of one of the project's modules, and that module is judged separately.
         if project.find(address[:-1]):
             return self._is_for_a_guard or project.follow(address) != [address]
         return address[0] in _QUIET_LIBRARIES or self._is_for_a_guard

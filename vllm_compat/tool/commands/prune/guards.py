@@ -53,7 +53,7 @@ class Guards:
         return self._module.scopes
 
     def _judge(self, call: ast.Call) -> None:
-        # Most guards name a release that is kept, and then it does not matter whose they are.
+        # Most guards name a release that is kept. Then there is no need to find their definition.
         if last_name(call) == "vllm_version_is" and call.args:
             first = getattr(call.args[0], "value", None)
             if isinstance(first, str) and self._verdicts.is_kept(first):
@@ -73,7 +73,7 @@ class Guards:
                 return own
             place = f"{module.file.path}:{getattr(node, 'lineno', 1)}"
             raise CompatError(f"Its source at {place} is not a plain test for one vLLM version.")
-        # A bare name is one that nothing binds.
+        # An origin of one part is a name that the file neither imports nor defines.
         if origin and origin[-1] in GUARDS and (origin[0] == "vllm_compat" or len(origin) == 1):
             return origin[-1]
         raise CompatError("Its definition is not in the project, so its meaning is unknown.")
@@ -174,7 +174,7 @@ class Guards:
 
 
 def _calls(module: Module) -> list[ast.Call]:
-    """Those of a guard's name, or of another name that the file imports it under."""
+    """The calls of a guard, also under another name that the file imports it as."""
     lines = decode(module.file.source, module.file.path).split("\n")
 
     def mentions(names: Iterable[str]) -> list[ast.AST]:

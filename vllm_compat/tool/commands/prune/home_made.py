@@ -110,7 +110,7 @@ class _Reader:
         return isinstance(node, (ast.Import, ast.ImportFrom, ast.Raise, ast.Pass))
 
     def _only_looks(self, test: ast.expr) -> bool:
-        """As `if override is not None` does."""
+        """Whether the test only reads the installed version, as `override is not None` does."""
         if isinstance(test, ast.UnaryOp):
             return self._only_looks(test.operand)
         if isinstance(test, ast.Compare):
@@ -119,7 +119,7 @@ class _Reader:
         return self._meaning(test) is _Meaning.INSTALLED
 
     def _is_for_untagged_builds(self, test: ast.expr) -> bool:
-        """A build without tags is numbered 0.1, which is the number of no vLLM that is kept."""
+        """A build without tags has the version 0.1, and no kept vLLM has that version."""
         if isinstance(test, ast.BoolOp) and isinstance(test.op, ast.And):
             return self._is_for_untagged_builds(test.values[0])
         if not (isinstance(test, ast.Compare) and isinstance(test.left, ast.Subscript)):
@@ -219,7 +219,7 @@ class _Reader:
 
 
 def _always_ends(body: Sequence[ast.stmt]) -> bool:
-    """Otherwise the function may give None, where pruning would write False."""
+    """Whether it always returns or raises. If not, it may give None and not False."""
     last = body[-1] if body else None
     if isinstance(last, ast.If):
         return _always_ends(last.body) and _always_ends(last.orelse)

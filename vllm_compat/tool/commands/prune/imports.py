@@ -83,7 +83,7 @@ class Imports:
         return self._scopes.lookup(self._scopes.scope_of[alias], bound_name(alias))
 
     def _has_lost_all_uses(self, alias: ast.alias) -> bool:
-        """False for a name that had none: that import is not ours to judge."""
+        """False for a name that was unused before pruning, since that import is left alone."""
         name, uses = bound_name(alias), self._scopes.uses(self._variable(alias))
         if alias.asname == alias.name or not self._kept.isdisjoint(uses):
             return False
@@ -202,7 +202,7 @@ class Imports:
         return is_called or alias.name[0].isupper()
 
     def _loaded_before(self, node: Import) -> set[Address]:
-        """By the imports above it that always run, and that stay."""
+        """The modules loaded by earlier imports that always run and are not removed."""
         if self._scopes.spellings("__lazy_modules__"):
             return set()
         return {

@@ -44,7 +44,7 @@ class Module:
         return self.path.parts[: -node.level] + named
 
     def imported_as(self, alias: ast.alias) -> Address:
-        """What the name that it binds stands for."""
+        """The address of the name that this import binds."""
         statement = self.scopes.parent[alias]
         if isinstance(statement, ast.ImportFrom):
             return (*self.source_of(statement), alias.name)
@@ -61,7 +61,7 @@ class Module:
         return [address[:end] for end in range(first + 1, len(address) + 1)]
 
     def address_of(self, node: ast.expr) -> Address | None:
-        """That of `os.path.join` for `join`, if only imports bind it. A built-in keeps its name."""
+        """For `join`, this may be `os.path.join`. It is None if more than imports bind the name."""
         attributes: list[str] = []
         while isinstance(node, ast.Attribute):
             attributes.insert(0, node.attr)
@@ -107,7 +107,7 @@ class Project:
         for folder in self._roots:
             if not _is_root(folder):
                 places += map(str, filter(os.path.isfile, folder.glob("*.py")))
-        # A named file is listed too, since the search refuses to find nothing.
+        # One named file is passed too, since the search raises an error if it finds no file.
         return find_plugin_files([*places, str(self.named[0].path)], (), Path.cwd())
 
     @cached_property
@@ -126,7 +126,7 @@ class Project:
 
     @cached_property
     def _roots(self) -> list[Path]:
-        """For code that is in no project, the folder that it is imported from."""
+        """Each project's root. For code outside a project, the folder it is imported from."""
         starts = {Path(*m.address[: -len(m.file.module.split("."))]) for m in self.named}
         return sorted({next(filter(_is_root, (s, *s.parents)), s) for s in starts})
 
@@ -135,7 +135,7 @@ class Project:
         return _by_last_part(self.modules)
 
     def containing(self, text: str) -> list[Module]:
-        """Outside ASCII, the bytes of a text depend on the file's encoding, so all count."""
+        """The modules that have the text. Text that is not ASCII matches all, as encodings vary."""
         if text not in self._containing:
             needle = text.encode() if text.isascii() else b""
             self._containing[text] = [
@@ -177,7 +177,7 @@ class Project:
         ]
 
     def follow(self, address: Address, seen: frozenset[Address] = frozenset()) -> list[Origin]:
-        """Goes through the modules that only pass a name on."""
+        """Follows a name through the modules that only import it."""
         found: list[Origin] = []
         if address not in seen:
             for module in self.find(address[:-1]):

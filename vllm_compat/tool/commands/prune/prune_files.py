@@ -1,4 +1,4 @@
-"""One file, less what no kept vLLM can reach."""
+"""Removes from each file the code that no kept vLLM can reach."""
 
 from __future__ import annotations
 
@@ -99,7 +99,7 @@ class _Pruner:
                 else:
                     refused += group
                     self._objections[group[0]] = attempt.objection
-            # One that failed may pass now, if a later one took the code that was in its way.
+            # A refused guard is tried again only if the removal of others has changed the code.
             if len(accepted) == count:
                 break
         return best or self._attempt([])

@@ -29,7 +29,7 @@ class PruneReport(Views):
         return f"{'Would remove' if self._with_diff else 'Removed'} {guards} in {files}.{left}"
 
     def _lines(self) -> Iterator[str]:
-        # A version guard's answer needs no evidence.
+        # A removed guard is listed only if vLLM's source decided it, and not a version number.
         by_source = (note for note in self._removed if "in the source of" in note.message)
         return map(_line, (*by_source, *self._left))
 

@@ -110,7 +110,7 @@ class Skips:
         module, project = self._module, self._project
         if not self._has_bases_without(module, owner, name, set()):
             return True
-        # A class that extends this one can put any other behind it.
+        # A subclass can add another base, whose test this one would then hide.
         variable = Variable(self._scopes.scope_of[owner], owner.name)
         if variable.scope is not module.tree:
             return True

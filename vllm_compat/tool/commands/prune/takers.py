@@ -81,7 +81,7 @@ def _is_in_the_standard_library(address: Address) -> bool:
 
 
 def _may_have_attribute(source: bytes, name: str) -> bool:
-    """A quick sieve, which passes over import statements and the targets of `patch`."""
+    """A quick first test, which ignores import statements and the targets of `patch`."""
     if not name.isascii():
         return True
     for match in re.finditer(rb"%s\b" % re.escape(name.encode()), source):
@@ -109,7 +109,7 @@ def exports(module: Module) -> list[str] | None:
 
 
 def _names_of(project: Project, module: Module) -> list[Module]:
-    """With the links to it that are not pruned themselves."""
+    """The module, and each link to its file that is not pruned itself."""
     return [module] + [
         other
         for other in project.modules
@@ -119,7 +119,7 @@ def _names_of(project: Project, module: Module) -> list[Module]:
 
 
 def _candidates(project: Project, module: Module, name: str) -> list[Module]:
-    """A quick sieve. Inside a package, a dot is enough to name it."""
+    """A quick first selection. Files inside a package may import it with only a dot."""
     near = list(project.containing(module.address[-1]))
     # A third file may have passed the module on under another name.
     dotted = project.containing(f".{name}")
@@ -144,7 +144,7 @@ def _imports(other: Module, module: Module, name: str) -> bool:
 def _reaches(
     project: Project, other: Module, module: Module, name: str, *, reads_count: bool = True
 ) -> bool:
-    """Whether it has the module in hand or in a string, and the name after a dot or in one."""
+    """Whether `other` refers to the module, and uses the name as an attribute or a string."""
     last = module.address[-1]
     holds_module = False
     # What the name is looked up on. None is for unknown.

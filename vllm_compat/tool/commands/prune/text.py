@@ -76,7 +76,7 @@ class Text:
 
     @cached_property
     def _lines_in_strings(self) -> set[int]:
-        """Those that start inside one. An f-string is one token until Python 3.12, then many."""
+        """The lines that start inside a string. From Python 3.12, an f-string has many tokens."""
         lines: set[int] = set()
         starts = []
         for token in self._tokens:
@@ -149,7 +149,7 @@ class Text:
             position = max(position, end)
         joined = [""]
         for piece in filter(None, [*pieces, self.text[position:]]):
-            # As for `return"a"if x else y`, less its middle.
+            # Cutting the middle out of `return"a"if x else y` must not give `returny`.
             would_fuse = (joined[-1][-1:] + piece[0]).isidentifier() and joined[-1]
             joined.append(" " + piece if would_fuse else piece)
         return "".join(joined).encode(self._encoding)

@@ -19,7 +19,7 @@ from .oldest import checked_oldest
 if TYPE_CHECKING:
     from ...sources.refs import Refs
 
-# Each one is a download.
+# The number is limited, since each of them must be downloaded.
 _MAX_EARLIER_RELEASES = 6
 _UNREAD = "The releases could not be read."
 
@@ -97,7 +97,7 @@ class Verdicts:
 
     @cached_property
     def _refs(self) -> Refs:
-        # Late: version guards need no release.
+        # Imported late, since version guards need no release.
         from ...sources.refs import Refs
 
         return Refs(self._config, self._repo, self._index_url)

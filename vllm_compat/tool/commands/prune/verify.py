@@ -33,7 +33,7 @@ def _moved_variable(kept: set[ast.AST], scopes: Scopes) -> str | None:
         if scope is scopes.tree or not kept.isdisjoint(bindings):
             continue
         if isinstance(scope, ast.ClassDef):
-            # A class falls back on the module, with the binding or without.
+            # A class body reads the module's variable, whether or not it has its own binding.
             outer = scopes.lookup(scopes.scope_of[scope], name).scope
             if outer is scopes.tree:
                 continue
@@ -44,7 +44,7 @@ def _moved_variable(kept: set[ast.AST], scopes: Scopes) -> str | None:
 
 
 def _lost_generator(kept: set[ast.AST], scopes: Scopes) -> str | None:
-    """So does a `yield` make a generator, and an `await` make that asynchronous."""
+    """A `yield` makes a generator, and `await` an asynchronous one, even where it cannot run."""
     before, after = set(), set()
     for node, scope in scopes.scope_of.items():
         if isinstance(node, (ast.Await, ast.comprehension)) and getattr(node, "is_async", True):

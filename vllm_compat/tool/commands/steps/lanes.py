@@ -14,7 +14,7 @@ class Lanes:
         self._others = others
 
     def having(self, commit: str) -> list[str]:
-        """A lane whose pin is not in the clone has a question mark."""
+        """A lane whose pin is not in the clone is listed with a question mark."""
         others = (
             lane if pinned else f"{lane}?"
             for lane, pinned in self._others.items()

@@ -20,7 +20,7 @@ class Undone(NamedTuple):
 
 class Step(NamedTuple):
     commits: list[Commit]
-    # All caused by its last commit, the most direct first.
+    # The step's last commit causes all of these. The most direct one comes first.
     findings: list[Finding]
     undone: list[Undone]
     # The state of the history after it.
