@@ -286,6 +286,10 @@ SCENARIOS = {
             global MADE
             MADE = 1
         F+ def read(): return MADE
+        F+ class Kernel:
+        F+     class Key: ...
+        F+     last: Key
+        F+     def keys(self, key: Key) -> list[Key]: ...
     """,
     "variables": """
         == vllm/envs.py

@@ -102,18 +102,16 @@ def _syntax(side: TreeSide, module: Module) -> Iterator[Finding]:
 
 
 def _undefined(side: TreeSide, module: Module) -> Iterator[Finding]:
-    tables = [_symbols(module.text, module.path)]
+    """pyflakes would give false alarms, as for an annotated global that a function sets."""
+    top = _symbols(module.text, module.path)
     bound, used = set(_ALWAYS_THERE), dict[str, set[int]]()
-    for table in tables:
-        tables += table.get_children()
+    for table, in_the_class in _scopes(top, set()):
         for symbol in table.get_symbols():
-            name, is_top = symbol.get_name(), table is tables[0]
-            is_bound = symbol.is_assigned() or symbol.is_imported()
-            if is_bound and (is_top or symbol.is_declared_global()):
+            name, is_bound = symbol.get_name(), symbol.is_assigned() or symbol.is_imported()
+            is_visible = symbol.is_parameter() or symbol.is_free() or name in in_the_class
+            if is_bound and (table is top or symbol.is_declared_global()):
                 bound.add(name)
-            elif symbol.is_referenced() and not (
-                is_bound or symbol.is_parameter() or symbol.is_free()
-            ):
+            elif symbol.is_referenced() and not (is_bound or is_visible):
                 used.setdefault(name, set()).add(table.get_lineno())
     for name in sorted(used.keys() - bound):
         if side.global_named(module, name) != [] and module.scope.star_imports:
@@ -124,6 +122,18 @@ def _undefined(side: TreeSide, module: Module) -> Iterator[Finding]:
                 line = getattr(mention.node, "lineno", 1)
                 change = f"`{name}` is not defined"
                 yield Finding("undefined-name", severity, module.path, line, name, change)
+
+
+def _scopes(
+    table: symtable.SymbolTable, in_the_class: set[str]
+) -> Iterator[tuple[symtable.SymbolTable, set[str]]]:
+    """An annotation can have a scope of its own, which sees the names of the class around it."""
+    yield table, in_the_class
+    if table.get_type() == "class":
+        in_the_class = {symbol.get_name() for symbol in table.get_symbols() if symbol.is_local()}
+    for child in table.get_children():
+        is_an_annotation = child.get_type() not in ("function", "class")
+        yield from _scopes(child, in_the_class if is_an_annotation else set())
 
 
 def _is_a_global_read(mention: Mention, scopes: set[int]) -> bool:
@@ -137,7 +147,7 @@ def _is_a_global_read(mention: Mention, scopes: set[int]) -> bool:
 
 
 def _may_not_raise(mention: Mention, module: Module) -> bool:
-    """Python skips a local variable's annotation, and code may make names or expect their lack."""
+    """Python skips a local variable's annotation. Code may also add globals, or catch the error."""
     parent = mention.parent
     is_annotation = isinstance(parent, ast.AnnAssign) and parent.annotation is mention.node
     is_dynamic = any(sign in module.source for sign in (b"globals()[", b"except NameError"))
