@@ -35,7 +35,7 @@ def constructor(tree: Tree, cls: Class) -> Signature | None:
             signature = _from_fields(tree, [b for b in mro if isinstance(b, Class)])
             if not _RECORD_BASES[name]:
                 return signature
-            # To pydantic, a name with a leading underscore is no field.
+            # In pydantic, a name with a leading underscore is not a field.
             is_model = name == "BaseModel"
             fields = (p for p in signature.parameters if not (is_model and p.name.startswith("_")))
             keywords = tuple(p._replace(by_position=False) for p in fields)
@@ -66,7 +66,7 @@ def dataclass_decorator(tree: Tree, cls: Class) -> ast.expr | None:
 
 
 def dataclass_option(tree: Tree, cls: Class, name: str) -> object:
-    """The constant that it gives for `frozen`, say."""
+    """The constant that its decorator gives for an option such as `frozen`."""
     is_given = any(_option(decorator, name) is not None for decorator in cls.node.decorator_list)
     return _option(dataclass_decorator(tree, cls), name) if is_given else None
 

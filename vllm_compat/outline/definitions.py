@@ -80,7 +80,7 @@ class Header(NamedTuple):
 class Function(Named):
     def __init__(self, stub: FunctionNode, module: Module, owner: Class | None) -> None:
         super().__init__(stub.name, stub.lineno, module, owner)
-        # As the skeleton has it.
+        # Its node in the skeleton, which may lack the parameters and the body.
         self.stub = stub
         self.decorators = _names(*map(last_name, stub.decorator_list))
 
@@ -99,7 +99,7 @@ class Function(Named):
 
     @property
     def source(self) -> str:
-        """From its `def` line on."""
+        """Its text, without the decorators."""
         return self.module.skeleton.text[self.span.start : self.span.end]
 
     @property
@@ -135,7 +135,7 @@ class Function(Named):
 
     @cached_property
     def words(self) -> list[str]:
-        """Its body's tokens, less comments, docstrings and mere formatting."""
+        """Its body's tokens, without comments, docstrings and formatting."""
         return code_words(self.body_text)
 
     @cached_property
@@ -183,7 +183,7 @@ class Function(Named):
 
 @cache
 def _names(*names: str) -> frozenset[str]:
-    """Thousands of functions share a few of these."""
+    """Lets the many functions with the same decorators share one set."""
     return frozenset(names)
 
 
@@ -226,14 +226,14 @@ class Class(Named):
         return Scope(self.node.body, self.module, self)
 
     def set_on_self(self, name: str) -> Iterator[Variable]:
-        """Where its own methods set `self.<name>`. Methods are parsed only as this is read."""
+        """Where its own methods set `self.<name>`. Each method is parsed only if needed."""
         if name not in self._setters:
             self._setters[name] = self._methods_that_may_set(name)
         for method in self._setters[name]:
             yield from method.attributes_set.get(name, ())
 
     def _methods_that_may_set(self, name: str) -> list[Function]:
-        """A test of the text, which spares parsing the many that only read an attribute."""
+        """Searches the text, so that methods which only read the attribute are not parsed."""
         methods, text = self.scope.functions, self.module.skeleton.text
         found: dict[Function, None] = {}
         position, end = (methods[0].span.start, methods[-1].span.end) if methods else (0, 0)

@@ -87,7 +87,7 @@ def _refuses(node: ast.If) -> bool:
 
 
 def forwarded_to(module: Module) -> str | None:
-    """The module to which a `__getattr__` hands on every name."""
+    """The module to which a `__getattr__` passes every name."""
     hook = module.scope.get("__getattr__")[-1]
     last = hook.node.body[-1] if isinstance(hook, Function) else None
     call = last.value if isinstance(last, ast.Return) else None
@@ -121,7 +121,7 @@ def _table(node: ast.expr, module: Module) -> _Table | None:
             return dict.fromkeys(module.all or ())
         bound = module.scope.get(node.id, before=node.lineno) or module.scope.get(node.id)
         if not bound:
-            # A local variable, which can only pick among the names that were let through.
+            # It is a local variable, which adds no names of its own.
             return {}
         variable = bound[-1]
         has_value = isinstance(variable, Variable) and variable.value is not node

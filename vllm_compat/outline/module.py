@@ -103,6 +103,8 @@ class Module:
         if not level and name.partition(".")[0] not in self.neighbours:
             return name
         level = level or 1
+        # In a package's __init__.py, one dot means the package itself.
+        steps_up = level - 1 if self.is_package else level
         parts = self.name.split(".")
-        parts = parts[: max(0, len(parts) - level + self.is_package)]
+        parts = parts[: max(0, len(parts) - steps_up)]
         return ".".join([*parts, name] if name else parts)

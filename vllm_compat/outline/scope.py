@@ -49,7 +49,7 @@ class Scope:
     def get(self, name: str, before: int = END, judge: Judge | None = None) -> list[Binding]:
         """What `name` may be bound to just above line `before`.
 
-        `judge` says of a condition whether it holds, or None where it cannot tell.
+        `judge` says whether a condition holds. It returns None where it cannot tell.
         """
         found: list[Binding] = []
         for line, binding, conditions in self._entries.get(name, ()):

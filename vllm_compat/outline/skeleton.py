@@ -86,7 +86,7 @@ class Skeleton:
         try:
             self.node = parse(stripped, path)
         except SourceError:
-            # A body whose bracketed lines are outdented was cut short. The parser decides.
+            # A body whose bracketed lines are outdented was cut short. So parse the whole text.
             self.node, self._functions = parse(self.text, path), {}
 
     def span(self, stub: FunctionNode) -> Span:
@@ -99,7 +99,7 @@ class Skeleton:
         return Span(start, start + len(header) - 1, starts[stub.end_lineno or first.lineno] - 1)
 
     def complete(self, stub: FunctionNode, *, with_body: bool = True) -> FunctionNode:
-        """The function at its true lines and columns."""
+        """The whole function, with the line and column numbers that it has in the file."""
         cut = self._functions.get(stub.lineno)
         if cut is None:
             return stub
@@ -134,7 +134,7 @@ class Skeleton:
 
 
 def code_words(text: str) -> list[str]:
-    """Tokens in order, less comments, docstrings, and the commas and brackets of formatting."""
+    """Tokens in order, without comments, docstrings, and the commas and brackets of formatting."""
     return [word for word in _WORD.findall(text) if not word.startswith(("#", '"""'))]
 
 
@@ -167,9 +167,9 @@ def parse(text: str, path: str) -> ast.Module:
 
 
 def _strip_bodies(text: str) -> tuple[str, dict[int, Span]]:
-    """The text with stubs for functions and lines where they were, and each cut by its line.
+    """The text with a stub for each function, and each function's span by its line.
 
-    Text that the patterns do not fit comes back whole.
+    Line numbers stay the same. Text that the patterns do not fit comes back unchanged.
     """
     if "\f" in text:  # A form feed resets indentation.
         return text, {}

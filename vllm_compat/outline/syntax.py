@@ -43,7 +43,7 @@ def strings_in(node: ast.AST) -> list[str]:
 
 
 def statements(body: Iterable[ast.AST], *, in_functions: bool = True) -> list[ast.stmt]:
-    """Each statement in order, at any depth, less those inside a class."""
+    """Each statement in order, at any depth, except those inside a class."""
     found: list[ast.stmt] = []
     for node in body:
         if isinstance(node, ast.stmt):

@@ -65,7 +65,7 @@ class Tree:
         return found
 
     def signatures(self, name: str) -> list[Signature]:
-        """How the callable `name` is called, less any `self`."""
+        """How the callable `name` is called, without any `self`."""
         owner, _, last = name.rpartition(".")
         found = self.lookup(owner if last == "__init__" else name)
         signatures = [s for definition in found if (s := self.signature(definition)) is not None]
@@ -108,9 +108,9 @@ class Tree:
         )
 
     def mro(self, cls: Class) -> list[Base]:
-        """Python's order of bases. One that we cannot read stands for its own bases too."""
+        """Python's order of bases. The bases of a class that we cannot read are left out."""
         if cls not in self._mros:
-            # Only while its bases are read, so that a cycle among them ends.
+            # A temporary entry, which ends the recursion if the bases form a cycle.
             self._mros[cls] = [cls]
             try:
                 bases = self.bases(cls)
@@ -156,7 +156,7 @@ class Tree:
             self.bindings(at.owner, node.id, at.line) if at.owner and not annotation else []
         ) or self.bindings(at.module, node.id, END if annotation else at.line)
         if annotation:
-            # At run time the name may be a mere `None`.
+            # At run time the name may be only `None`.
             bindings = at.module.scope.declared.get(node.id, bindings)
         if bindings:
             return self.follow(bindings, via)
@@ -326,7 +326,7 @@ def _unique(definitions: Iterable[Definition]) -> list[Definition]:
 
 
 def _merge(lines: list[list[Base]]) -> list[Base]:
-    """C3. Bases that an `if` chooses between may contradict each other; the first then wins."""
+    """Python's C3 merge. If bases from the branches of an `if` conflict, the first wins."""
     merged = []
     while lines := [line for line in lines if line]:
         heads = (line[0] for line in lines)

@@ -1,4 +1,4 @@
-"""One of the plugin's files on the new vLLM, with what it meant on the old one at hand."""
+"""One of the plugin's files on the new vLLM, compared with the same file on the old one."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ class Comparison:
         self.record = Walk(new, module, only).run_at(lines)
         self._old_uses: dict[tuple[ast.AST, type, object], Use] = {}
         self._indexed = 0
-        # Uses with a fault that seems to be no news. `apply_rules` has the last word on them.
+        # Uses whose fault the old vLLM seems to have too. `apply_rules` checks them again.
         self.left_out: list[Use] = []
 
     def against(self, old: Side | None) -> Comparison:
-        """The same walk of the new side, beside another old one or none."""
+        """A copy that compares the new side with another old side, or with none."""
         other = copy.copy(self)
         other.old, other._old_uses, other._indexed = old, {}, 0
         other.left_out = []
@@ -80,7 +80,7 @@ class Comparison:
         return self._old_walk is not None and not self._old_walk.record.is_dead(use.node)
 
     def failed_earlier(self, use: Use) -> bool:
-        """Whether the old vLLM raises on the way to its subject, which the new one has."""
+        """Whether only the old vLLM raises an error while it gets the object of this use."""
         old, function = self.old, use.setting.function
         if not (old and self._old_walk):
             return False

@@ -1,6 +1,6 @@
-"""A use whose subject the old vLLM cannot even give, as after an import has followed a move.
+"""Finds uses that the old vLLM never reaches, for example because an import fails first.
 
-Whatever is wrong with it on the new vLLM is news, even if the old one has the same gap.
+A fault in such a use counts as new, even if the old vLLM lacks the same member.
 """
 
 from __future__ import annotations

@@ -13,7 +13,7 @@ from .memo import memoized
 from .side import Side, across_files
 from .values import ANY, Instance, Value
 
-# Where the objects are defined that plugins pass around without annotations.
+# These files define the objects that plugins pass around without annotations.
 _CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")
 
 

@@ -39,7 +39,7 @@ def is_alike(was: Binding, now: Binding) -> bool:
 
 
 def moved_to(old: Resolver | None, new: Resolver, source: str, name: str) -> list[str]:
-    """The modules that define `name`, which was in `source`, now and did not before."""
+    """For a name that was in `source`: the modules that define it now and did not before."""
     defines = re.compile(
         rf"(?m){name}\b(?:(?<=^def {name})|(?<=^async def {name})|(?<=^class {name})"
         rf"|(?<=^{name})\s*[:=])"

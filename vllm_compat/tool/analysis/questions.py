@@ -43,7 +43,7 @@ def _bases(source: bytes) -> Set[bytes]:
 
 
 def _guards(source: bytes) -> Set[bytes]:
-    """The words by which it asks which vLLM this is, with its own flags and helpers."""
+    """The words in a file that test vLLM's version, and the names of its flags and helpers."""
     signs = {sign for sign in _GUARD_SIGNS if sign in source}
     return signs.union(_FLAG.findall(source), _HELPER.findall(source)) if signs else signs
 
@@ -60,7 +60,7 @@ INDEXES: dict[Topic, Callable[[bytes], Set[bytes]]] = {
 
 
 def has_match(pattern: str, source: bytes) -> bool:
-    """True too where it cannot be decoded, so that whoever reads it next reports that."""
+    """Also true for a file that cannot be decoded, so that its next reader reports the error."""
     try:
         return re.search(pattern, decode(source, "")) is not None
     except SourceError:
@@ -68,7 +68,7 @@ def has_match(pattern: str, source: bytes) -> bool:
 
 
 def answered_otherwise(questions: Set[Question], before: bytes, after: bytes) -> set[Question]:
-    """Those to which two versions of a file give different answers."""
+    """The questions to which two versions of a file give different answers."""
     changed = {topic: index(before) ^ index(after) for topic, index in INDEXES.items()}
 
     def differs(topic: Topic, word: str | None) -> bool:

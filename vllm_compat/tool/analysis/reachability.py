@@ -70,7 +70,7 @@ def _is_never_called(side: Side, function: Function | None) -> bool:
 
 
 def _ways_in(side: Side, module: Module, function: Function | None) -> Iterator[tuple[str, bool]]:
-    """The names by which other code gets there, each with whether it is a module's."""
+    """The names by which other code reaches it, each with whether it names a module."""
     if function:
         owner, name = function.owner, function.name
         if not (name.startswith("__") or (owner and side.upstream_attribute(owner, name))):

@@ -1,4 +1,4 @@
-"""Questions that take a search of the whole plugin or of all of vLLM. Ask them last."""
+"""Questions that take a search of the whole plugin or of all of vLLM. They are slow."""
 
 from __future__ import annotations
 
@@ -32,9 +32,9 @@ def upstream_modules(
     folders = near.split("/")
 
     def distance(path: str) -> int:
-        return -sum(a == b for a, b in zip(path.split("/"), folders, strict=False))
+        return -len([a for a, b in zip(path.split("/"), folders, strict=False) if a == b])
 
-    # That file often settles the question, which spares reading all the others.
+    # That file often has the answer, and then the others are not searched.
     home = module_at(side, near) if near.endswith(".py") else None
     if home and word.encode() in home.source:
         yield home
@@ -100,7 +100,7 @@ def upstream_reads(side: Side, name: str, near: str) -> Iterator[Mention]:
 
 
 def plugin_calls(side: Side, name: str) -> bool:
-    """Whether it uses a method of that name, other than to hand a call of it on."""
+    """Whether the plugin uses a method of that name, outside the methods with the same name."""
     for read in reads(side.plugin.containing(name), name):
         is_a_probe = isinstance(read.parent, ast.Call) and last_name(read.parent) == "hasattr"
         if not (is_a_probe or (read.function and read.function.name == name)):
@@ -109,7 +109,7 @@ def plugin_calls(side: Side, name: str) -> bool:
 
 
 def may_be(side: Side, receiver: Value, cls: Class) -> bool | None:
-    """Whether an object of `cls` can stand behind `receiver`; None if that is unknown."""
+    """Whether `receiver` can be an object of `cls`; None if that is unknown."""
     classes = [class_of(atom) for atom in receiver]
     if any(other and (other in side.mro(cls) or cls in side.mro(other)) for other in classes):
         return True
@@ -128,7 +128,7 @@ def plugin_patches(side: Side, owner: Module | Class, name: str) -> bool:
 
 @across_files
 def _patched(side: Side, name: str) -> set[Module | Class]:
-    # Not on `self`, which is most writes and never a patch.
+    # Most writes are to `self`. They are never patches, so the pattern skips them.
     pattern = rf"""{name}(?:(?<=\.{name})(?<!self\.{name})\s*=(?!=)|["']\s*,)"""
     # A constructor is in nearly every file, and is hardly ever patched.
     words = (f".{name} =", f'"{name}"', f"'{name}'") if name.startswith("__") else (name,)

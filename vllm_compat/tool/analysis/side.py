@@ -75,6 +75,7 @@ class Side(Resolver):
         self.has_another_vllm = contrast is not None
         # The bases of classes that functions define. Only a walk of the function finds them.
         self.local_bases: dict[Class, list[Base]] = {}
+        # The plugin's guard functions whose result is being worked out.
         self.helpers_running: set[Function] = set()
 
     def memos_about(self, subject: object) -> Memos:
@@ -82,14 +83,14 @@ class Side(Resolver):
             return self._memos
         return self.release.memos_about(subject)
 
-    def ask_the_whole_plugin(self, compute: Callable[..., _Answer], *args: object) -> _Answer:
-        """See `across_files`."""
-        memos, plugin = self.release.memos_about(compute), self.plugin
-        key = (compute, plugin.is_a_test, *args)
+    def ask_the_whole_plugin(self, question: object, compute: Callable[[Side], _Answer]) -> _Answer:
+        """Rules use this through `across_files`."""
+        memos, plugin = self.release.memos_about(question), self.plugin
+        key = (question, plugin.is_a_test)
         if key not in memos:
-            # A memo of this file would hide from the notes what the answer has to read.
+            # It starts without this file's memos, so that all that it needs is read and noted.
             with plugin.for_one_question() as context:
-                memos[key] = compute(self.contrast.reopened(self, context), *args), context.reads
+                memos[key] = compute(self.contrast.reopened(self, context)), context.reads
         answer, reads = cast(tuple[_Answer, Reads], memos[key])
         plugin.reads.add(reads)
         return answer
@@ -188,11 +189,11 @@ def across_files(
     """Memoizes a search of the whole plugin, for all the files that are checked.
 
     What the search read counts as read by each file that asks, so the cache of results stays right.
-    Pass its arguments by position.
     """
 
     @functools.wraps(compute)
     def ask(side: Side, /, *args: _Args.args, **options: _Args.kwargs) -> _Answer:
-        return side.ask_the_whole_plugin(compute, *args, **options)
+        question = (compute, *args, *options.items())
+        return side.ask_the_whole_plugin(question, lambda fresh: compute(fresh, *args, **options))
 
     return ask

@@ -22,7 +22,7 @@ class Setting:
     function: Function | None = None
     # Exceptions that an enclosing block handles without raising.
     caught: frozenset[str] = frozenset()
-    # Under a version guard that this vLLM's number does not settle.
+    # Under a version guard whose answer is unknown for this vLLM.
     is_doubtful: bool = False
 
     def expects(self, exception: str) -> bool:
@@ -131,7 +131,7 @@ class Record:
     dead: list[tuple[tuple[int, int], tuple[int, int]]] = field(default_factory=list)
     # The plugin's functions that are patched into vLLM, each with its new home and name.
     patches: dict[Function, tuple[Module | Class, str]] = field(default_factory=dict)
-    # Where a test or a `try` has turned on which vLLM this is. None is the top of the module.
+    # The functions with a condition or `try` that depends on the vLLM. None is the module's top.
     guarded: set[Function | None] = field(default_factory=set)
 
     def is_dead(self, node: ast.AST) -> bool:

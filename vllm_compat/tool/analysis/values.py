@@ -40,15 +40,15 @@ class Method:
 @dataclass(slots=True, unsafe_hash=True)
 class Super:
     cls: Class
-    # How many classes at the start of its order of bases are passed over.
+    # How many classes at the start of its order of bases are skipped.
     skip: int = 1
 
 
 @dataclass(slots=True, unsafe_hash=True)
 class Const:
     value: object
-    # Follows from which vLLM this is. Only such a constant rules a branch out: a literal that
-    # we see in one place may be changed in another.
+    # The value depends only on which vLLM this is. Only such a constant can rule a branch out,
+    # since other code may change an ordinary literal.
     decides: bool = False
 
 

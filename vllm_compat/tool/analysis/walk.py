@@ -35,7 +35,7 @@ class _Pending(NamedTuple):
 
 class Walk:
     def __init__(self, side: Side, module: Module, only: Sequence[int] | None = None) -> None:
-        """With `only`, classes and functions that span none of those lines are passed over."""
+        """With `only`, classes and functions that span none of those lines are skipped."""
         self.side = side
         self._only = only
         self.module = module
@@ -55,7 +55,7 @@ class Walk:
             for p in self._pending
             if line is None or p.function.line <= line <= p.function.last_line
         ]
-        # What a bare function's `self` is shows only where it is patched in.
+        # For a function outside a class, only the code that patches it in says what `self` is.
         if line is not None and any(_may_be_a_patch(p.function, self.record) for p in due):
             due += [p for p in self._pending if p not in due and not p.function.owner]
         self._pending[:] = [p for p in self._pending if p not in due] if line is not None else []
@@ -80,14 +80,12 @@ class Walk:
         flow.block(function.node.body)
         for inner in nested:
             self._function(inner)
-        # They refer back to the flow, and nothing here collects cycles.
-        nested.clear()
 
     def wants(self, node: FunctionNode | ast.ClassDef) -> bool:
         if self._only is None:
             return True
         first, last = min(n.lineno for n in (node, *node.decorator_list)), node.end_lineno or 0
-        # The skeleton has left its last function's body out.
+        # In the skeleton, the node ends before the body of its last function.
         if function := function_at(self.module, last):
             last = function.last_line
         return bisect.bisect_left(self._only, first) < bisect.bisect(self._only, last)
@@ -106,7 +104,7 @@ def _is_mixed_in(side: Side, method: Function, host: Class) -> bool:
     """Whether a mixin's method comes before vLLM's, in the class that mixes it in."""
     assert method.owner
     if method.name == "__init__" and "__init__" in host.scope:
-        # That one decides which constructors run, and with what.
+        # The host's own constructor decides which constructors run, and with what.
         return False
     classes = side.classes(host)
     ahead = classes[: classes.index(method.owner)]

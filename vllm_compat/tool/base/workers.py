@@ -56,7 +56,7 @@ def _in_workers(
 
 
 class _Worker:
-    """Neighbours use the same parts of vLLM, so a worker starts far from others and stays put."""
+    """Nearby files use the same parts of vLLM, so a worker takes the batch nearest its last."""
 
     def __init__(
         self, work: Callable[[Sequence[str]], Any], batches: list[list[str]], taken: Any

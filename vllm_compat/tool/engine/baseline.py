@@ -25,7 +25,7 @@ class _Entry(NamedTuple):
     rule: str
     severity: str
     symbol: str
-    # What vLLM had when it was accepted. None, as format 1 left it, accepts anything.
+    # What vLLM had when it was accepted. Format 1 has None here, which matches anything.
     upstream: str | None
     backward: bool
 
@@ -63,7 +63,7 @@ def not_in_baseline(findings: Sequence[Finding], baseline: Path) -> list[Finding
     found += Counter(_entry(finding, baseline)._replace(upstream=None) for finding in findings)
 
     def is_covered(entry: _Entry) -> bool:
-        """What was accepted as worse, and is no longer found so, covers its milder form."""
+        """An accepted finding stays accepted when its severity drops."""
         spare = 0
         for severity in SEVERITIES:
             if severity == entry.severity:
@@ -81,7 +81,7 @@ def not_in_baseline(findings: Sequence[Finding], baseline: Path) -> list[Finding
 def write_baseline(
     findings: Sequence[Finding], checked: Sequence[str], baseline: Path, *, both_ways: bool
 ) -> None:
-    """Entries for a file that exists, or a direction, that this run did not check are kept."""
+    """It keeps the entries for existing files, and the direction, that this run did not check."""
     folder = baseline.absolute().parent
     counts = _read(baseline) if baseline.exists() else Counter()
     replaced = {os.path.abspath(path) for path in checked}

@@ -39,7 +39,7 @@ def _check_afresh(
     stale: list[PluginFile],
     results: Results,
 ) -> list[FileResult]:
-    # Late: a run that has all its answers need not import the engine.
+    # Imported here, so that a run with all results in the cache starts faster.
     from .. import rules
     from ..analysis.lost_names import names_left
     from ..analysis.plugin import Plugin
@@ -50,15 +50,15 @@ def _check_afresh(
 
     def compare() -> dict[str, list[str]]:
         known = results.names_left
-        # That the later vLLM has gained a name does not show that the plugin means it.
+        # Going backward, a lost name is one that vLLM added. It says nothing about the plugin.
         if known is not None or old is None or results.is_backward:
             return known or {}
-        # Here, since it reads all of a folder and is needed only once for each pair.
+        # This reads a whole folder, so it runs only once for each pair of vLLMs.
         require_whole(old, new)
         return names_left(old, new)
 
     def prepare() -> None:
-        """Before the fork, so that the workers share it."""
+        """Runs before the workers are forked, so that they share what it loads."""
         new.prepare_to_search()
         own.prepare_to_search()
         rules.load(rules.rule_names())

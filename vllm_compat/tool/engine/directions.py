@@ -7,7 +7,7 @@ from ..sources.plugin_files import PluginFiles
 from ..sources.snapshot import Snapshot
 from .check import check
 
-# These find code that has no effect, which is what code for the other lane should have.
+# These rules find code that has no effect. That is normal for code written for the other lane.
 _OF_IDLE_CODE = {"dead-env", "dead-override", "dead-patch", "dead-probe", "dead-write"}
 
 
@@ -19,11 +19,11 @@ def check_both_ways(old: Snapshot, new: Snapshot, plugin: PluginFiles) -> Outcom
         if finding.severity == "break":
             return True
         if finding.rule in _OF_IDLE_CODE:
-            # The hint names what the old vLLM has in its place, and the plugin does not serve.
+            # With a hint, the old vLLM has another name for it, and the plugin misses that name.
             return bool(finding.hint)
         if finding.severity == "silent":
             return True
-        # A body that differs does so either way, and so do most other things to review.
+        # A changed body, like most findings to review, would be reported in both directions.
         is_told = (finding.path, finding.line, finding.rule) in told
         return not (is_told or finding.rule == "copied-body")
 
@@ -35,7 +35,7 @@ def check_both_ways(old: Snapshot, new: Snapshot, plugin: PluginFiles) -> Outcom
 
 
 def _turned(finding: Finding, old: Snapshot) -> Finding:
-    """Upstream's diff keeps its own direction."""
+    """The diff of vLLM's bodies still goes from the old vLLM to the new one."""
     return finding._replace(
         change=f"Going back to {old.label}: {finding.change}",
         bodies=finding.bodies and (finding.bodies[1], finding.bodies[0]),

@@ -74,7 +74,7 @@ class Results:
         stored = [(r.path, list(map(tuple, r.findings)), *r[2:]) for r in self.valid.values()]
         kept = self._sources, stored, self._new.searches, self.names_left
         write_atomically(self._path, sealed(marshal.dumps(kept), self._path.name))
-        # Another run may be tidying up too.
+        # Another run may delete the same files.
         with contextlib.suppress(FileNotFoundError):
             runs = sorted(self._path.parent.glob("[0-9a-f]*"), key=os.path.getmtime)
             for run in runs[:-_MAX_KEPT_RUNS]:

@@ -66,7 +66,7 @@ class Engine:
         except RecursionError:
             problem = f"{path} nests too deeply to be checked."
         if problem:
-            # Answers that were half worked out must not reach the next file.
+            # The error may have left unfinished memos, which the next file must not use.
             self._open_releases()
         module.drop_bodies()
         collector.collect_recent()

@@ -13,7 +13,7 @@ _COMMENT = re.compile(r"#\s*vllm-compat:\s*ignore\b(?:\[([\w\s,-]*)\])?(?!\[)")
 
 
 def not_suppressed(findings: Sequence[Finding], file: PluginFile) -> Sequence[Finding]:
-    """Less those with a comment on their line or statement's first, or alone above either."""
+    """A comment applies to its own line, or to the statement that starts on that line."""
     if not findings or b"vllm-compat:" not in file.source:
         return findings
     text = decode(file.source, file.path)
@@ -22,7 +22,8 @@ def not_suppressed(findings: Sequence[Finding], file: PluginFile) -> Sequence[Fi
     for start, end in strings_and_comments(text, 0, len(text)):
         if text[start] == "#" and (match := _COMMENT.search(comment := text[start:end])):
             number = text.count("\n", 0, start) + 1
-            line = number + (lines[number - 1].strip() == comment.strip())
+            # A comment that is alone on its line applies to the next line.
+            line = number + 1 if lines[number - 1].strip() == comment.strip() else number
             rules = ["*"] if match[1] is None else re.split(r"[\s,]+", match[1])
             ignored.setdefault(line, []).extend(rules)
     return [

@@ -33,9 +33,9 @@ def calls_named(
     is_wanted: Callable[[Arguments], bool],
     unless_in: Side | None,
 ) -> Iterator[tuple[Mention, Arguments]]:
-    """Calls of the target's name whose arguments are wanted, less those that `unless_in` has.
+    """Calls of the target's name whose arguments are wanted, except those that `unless_in` has.
 
-    A call's own text is parsed first, which spares parsing the files of all the others.
+    Each call's own text is parsed first, so a file is parsed only if it has a wanted call.
     """
     name = target.name
     # A Triton kernel is launched as `kernel[grid](...)`.
@@ -155,7 +155,7 @@ def passed_to_a_value(side: Side, found: Replacement, keyword: str) -> str | Non
 
 
 def _has_class_call(module: Module, keyword: str) -> bool:
-    """A test of the text, which spares parsing most of the files that have the keyword."""
+    """Searches the text, so that most files that have the keyword are not parsed."""
     if not any(stringzilla.contains(module.source, sign) for sign in (b"cls(", b"_class(")):
         return False
     text = module.text
@@ -185,7 +185,7 @@ def _arguments_in(brackets: str) -> Arguments | None:
 def reaches(
     side: Side, site: Mention, home: Module | Class, target: Function | Class
 ) -> bool | None:
-    """Whether that call can land on the plugin's code in `home`; None if we cannot tell."""
+    """Whether that call can reach the plugin's code in `home`; None if we cannot tell."""
     assert isinstance(site.node, ast.expr)
     if site.function and is_replaced_everywhere(side, site.function):
         return False

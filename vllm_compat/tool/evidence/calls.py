@@ -33,9 +33,9 @@ def callee_names(side: Side, callee: Function | Class) -> tuple[str, str]:
 def may_have_changed(
     use: CallUse, comparison: Comparison, matters: Callable[[Signature], object]
 ) -> bool:
-    """A cheap test that spares walking the old side for most calls.
+    """A quick test, so that the old side is not walked for most calls.
 
-    `matters` is given what the callee's namesake took.
+    `matters` gets the signature that the callee's name had on the old vLLM.
     """
     old, callee = comparison.old, use.callee
     if old is None or not (use.arguments.positional or use.arguments.keywords):
@@ -69,7 +69,7 @@ def _as_seen_by(use: CallUse, old: Side, twin: object) -> Signature | None:
 
 
 def _had_the_same_header(old: Side, function: Function) -> bool:
-    """A test of the text for a module's own function, which spares outlining the old module."""
+    """Searches the text for a top-level function, so that the old module is not parsed."""
     was = old.module(function.module.name) if is_upstream(function) and not function.owner else None
     if not isinstance(was, Module) or was.is_outlined:
         return False

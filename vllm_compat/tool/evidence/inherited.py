@@ -33,12 +33,12 @@ def is_replaced_everywhere(side: Side, method: Function) -> bool:
         classes = (cls for module in modules for cls in module.scope.classes)
         return (cls for cls in classes if cls.node.bases and owner in side.mro(cls))
 
-    # Few files name it as a base, and they mostly settle it. Others may derive from its heirs.
+    # The few direct subclasses usually decide this. Indirect ones are searched only after them.
     direct = list(heirs(side.plugin.deriving_from(owner.name)))
     others = heirs(side.plugin.containing(owner.name))
     if not (direct and all(is_replaced(side, cls, method) for cls in chain(direct, others))):
         return False
-    # A platform names no engine, so a subclass that the plugin never uses does not stand in.
+    # A platform does not choose the engine, so an unused subclass of it replaces nothing.
     return owner.name != "EngineCore" or not all(is_only_a_base(side, cls) for cls in direct)
 
 
@@ -56,7 +56,7 @@ def _is_another_worker(side: Side, cls: Class) -> bool:
 
 @memoized_in_cycles(False)
 def can_run(side: Side, cls: Class, method: Function) -> bool:
-    """False where all that calls it is in methods which the plugin's class has replaced."""
+    """False if the plugin's class has replaced the method, or all methods that call it."""
     return not is_replaced(side, cls, method) and _may_be_called(side, cls, method)
 
 

@@ -69,7 +69,7 @@ def omitted_keywords(
         if parameter.name in named
         and parameter.name not in use.arguments.parameters_filled(use.signature)
     )
-    # Most copies omit no name that the original has, which spares parsing the original twice.
+    # Most copies omit no name that the original has, and then the original is not parsed.
     if next(omitted, None) is None:
         return
     then, now = _calls_in(found.old), _calls_in(found.new)
@@ -95,7 +95,7 @@ def omitted_keywords(
 def omitted_blindly(
     found: Replacement, comparison: Comparison, fresh: set[str]
 ) -> Iterator[tuple[str, int, str, str]]:
-    """The same for `self.part.method(...)` where the part's class is unknown, by its text."""
+    """Like `omitted_keywords`, for `self.part.method(...)` where the part's class is unknown."""
     function, source = found.function, found.new.source
     uses = comparison.record.uses if fresh else ()
     known = {
@@ -140,7 +140,7 @@ def _walked_as_a_patch(side: Side, found: Replacement) -> Record:
 
 
 def _twins(originals: list[ast.Call], copies: list[CallUse]) -> Iterator[tuple[ast.Call, CallUse]]:
-    """Each call of the original with its likest in the copy, and the other way round."""
+    """Pairs each call with the most similar one in the other function."""
     scores = [[_likeness(original, copy) for copy in copies] for original in originals]
     for original, row in zip(originals, scores, strict=True):
         for index, score in enumerate(row):
@@ -166,7 +166,7 @@ def _likeness(original: ast.Call, copy: CallUse) -> float:
 def _left_out(original: ast.Call, copy: CallUse, function: Function) -> Iterator[str]:
     assert isinstance(copy.node, ast.Call)
     arguments = copy.arguments
-    # Of a `**` dict that the function builds, we know all keys that it does not name elsewhere.
+    # If the function builds the `**` dict itself, we know the keys that it may have.
     is_built_here = len(arguments.keywords) > len(Arguments.written_in(copy.node).keywords)
     if arguments.has_more_positions or (arguments.has_more_keywords and not is_built_here):
         return

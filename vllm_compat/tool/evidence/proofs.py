@@ -68,7 +68,7 @@ def find_proofs(
     for site, arguments in calls_named(side, target, lambda a: bool(shown_by(a)), unless_in):
         lands = reaches(side, site, found.home, target)
         shown = {name: (site.place, severity) for name, severity in shown_by(arguments).items()}
-        # Where its receiver is unknown, both its name and its arguments must be this method's.
+        # If the receiver is unknown, the call's name and arguments must point to this method.
         is_likely = lands is None and (
             arguments.keywords or "_" in called.strip("_") or _can_only_be(side, site, found.new)
         )

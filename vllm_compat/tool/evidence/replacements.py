@@ -80,7 +80,7 @@ def delegates(found: Replacement) -> bool:
     if found.is_factory or WRAPPER in found.function.decorators:
         return True
     source, name = found.function.source, re.escape(found.name)
-    # Its words leave out the comment that says what it is a copy of.
+    # `words` has no comments, so a note such as "copied from Base.run" does not count.
     if (
         re.search(rf"(?:super\([^()]*\)|[A-Z]\w*)\.{name}\b", source)
         and found.name in found.function.words
@@ -101,7 +101,7 @@ def delegates(found: Replacement) -> bool:
 
 
 def surroundings(text: str, word: str) -> Iterator[str]:
-    """A pattern that does not start with plain text is slow, so it gets only these."""
+    """The text around each use of `word`. A slow pattern then need not search the whole file."""
     end = 0
     while (start := text.find(word, end)) >= 0:
         end = start + len(word)

@@ -14,7 +14,7 @@ _HELPER = re.compile(r"\n[ \t]+(\w+)\(\s*self\s*[,)]")
 
 
 def is_set_by_a_helper(side: Side, cls: Class, name: str) -> bool:
-    """By a function that a constructor hands `self` to."""
+    """Whether a constructor passes `self` to a function that sets the attribute."""
     for init in _constructors(side, cls):
         for called in _HELPER.findall(init.body_text):
             for helper in global_value(side, init.module, called):
@@ -26,9 +26,10 @@ def is_set_by_a_helper(side: Side, cls: Class, name: str) -> bool:
 
 
 def may_have_a_computed_name(side: Side, cls: Class, name: str, *, must_be_spelt: bool) -> bool:
-    """With `must_be_spelt`, the file of a constructor that sets such names has this one in quotes.
+    """Whether a constructor sets attributes whose names it computes.
 
-    Other methods that do so, such as `update_config`, only replace what is there.
+    With `must_be_spelt`, its file must also have `name` in quotes. Other methods, such as
+    `update_config`, do not count, since they only replace existing attributes.
     """
     return any(
         _COMPUTED.search(init.source) and (not must_be_spelt or f'"{name}"' in init.module.text)

@@ -18,7 +18,7 @@ from ..analysis.uses import MemberUse
 
 
 def is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:
-    """The plugin sets it too, but only on some paths: on the others it counted on vLLM's."""
+    """The plugin sets it too, but only on some paths: on the others it relied on vLLM."""
     first, owner, old = use.found[0], use.owner, comparison.old
     if not (isinstance(first, Variable) and old) or is_upstream(first):
         return False

@@ -185,11 +185,11 @@ def _doubt(use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool) 
     if foreign and may_inherit(new, cls, name, surely=False):
         return f"It may be inherited from `{min(foreign)}`"
     may_be_an_heir = is_upstream(cls) and not getattr(use.receiver, "is_exact", use.receiver is cls)
-    return _other_supplier(new, cls, name, had_it, may_be_an_heir)
+    return _other_supplier(new, cls, name, had_it=had_it, may_be_an_heir=may_be_an_heir)
 
 
 @across_files
-def _other_supplier(new: Side, cls: Class, name: str, had_it: bool, may_be_an_heir: bool) -> str:
+def _other_supplier(new: Side, cls: Class, name: str, *, had_it: bool, may_be_an_heir: bool) -> str:
     for write in search.writes(new.plugin.containing(name), name):
         receiver = write.receiver(new)
         is_elsewhere = not any(isinstance(a, Instance) and a.cls in new.mro(cls) for a in receiver)

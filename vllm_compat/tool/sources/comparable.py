@@ -28,7 +28,7 @@ def require_whole(old: Snapshot, new: Snapshot) -> None:
 
 
 def _is_the_same(old: Snapshot, new: Snapshot) -> bool:
-    """Under two versions the same files still differ, since guards answer by the version."""
+    """The same files with two version numbers are two vLLMs, since guards read the number."""
     if old.build and new.build:
         versions = {build.release or build.version for build in (old.build, new.build)}
         if len(versions) > 1:
@@ -44,7 +44,7 @@ def _written(snapshot: Snapshot) -> list[str]:
 
 
 def _gap(folder: Snapshot, other: Snapshot) -> str | None:
-    """Evidence that files are missing: it needs a module that only the other vLLM has."""
+    """Files are missing if the folder imports a module that only the other vLLM has."""
     if folder.paths == ["vllm/__init__.py"]:
         return "it has only vllm/__init__.py"
     own = _written(folder)
@@ -53,7 +53,7 @@ def _gap(folder: Snapshot, other: Snapshot) -> str | None:
     lacking = {name for name in lacking if not folder.entries(name.replace(".", "/"))}
     for path in own if lacking else ():
         module = Module(module_name(path), path, folder.read(path))
-        # The text is quick to search, and the syntax has the last word.
+        # A quick search of the text comes first. The syntax tree then confirms it.
         if not lacking.isdisjoint(_spelt(module)):
             for name in _imported(module):
                 if name in lacking:

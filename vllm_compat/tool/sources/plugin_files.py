@@ -17,7 +17,7 @@ from ..base.limits import refuse_if_huge
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
 _BUILD_OUTPUT = {"build", "dist"}
 _BUILD_FILES = ("pyproject.toml", "setup.py", "CMakeLists.txt")
-# The locks of Emacs, and the metadata of macOS.
+# The prefixes of Emacs's lock files and of macOS's metadata files.
 _LEFT_BESIDE = (".#", "._")
 
 
@@ -81,8 +81,8 @@ def _python_files(path: str, unreadable: dict[str, str]) -> list[str]:
     def note(error: OSError) -> None:
         unreadable[_shown(error.filename)] = _reason(error.filename, error)
 
-    # Links wait until the end, so that one to a real folder does not give its files their names.
-    # So does what may be a build's output, until the files that could import it are known.
+    # Links are walked last, so that a file is named by its real folder and not by a link to it.
+    # A folder that may be build output is walked last too, and only if another file imports it.
     tops, seen, found = [path], set(), list[str]()
     for top in tops:
         if top != path and _may_be_output(top) and not _is_imported(top, found):
@@ -122,7 +122,7 @@ def _is_imported(folder: str, files: Sequence[str]) -> bool:
     listed = rb"from +%b +import (?:\([^)]*|.*)\b%b\b" % (holder, name)
     statement = re.compile(rb"(?m)^[^\w#\n]*(?:lazy +)?(?:%b|%b)" % (dotted, listed))
     for file in files:
-        # One that cannot be read is reported when its own turn comes.
+        # A file that cannot be read is reported later.
         with contextlib.suppress(OSError, CompatError):
             if statement.search(_read(file)):
                 return True
@@ -151,7 +151,7 @@ def _may_hold_source(folder: str, real_parent: str) -> bool:
 
 
 def _spellings(pattern: str, root: Path) -> list[str]:
-    """The pattern as `fnmatch` needs it, to which `**/` is at least one folder."""
+    """The pattern with and without each `**/`, which in `fnmatch` cannot match zero folders."""
     if not pattern:
         return []
     if os.path.isabs(pattern):

@@ -53,7 +53,7 @@ class Snapshot(ABC):
         return None
 
     def version_of(self, path: str) -> object:
-        """Equal in two snapshots only if the file is, where that is known without reading it."""
+        """If this is equal in two snapshots, the file is the same. It does not read the file."""
         return object()
 
     def entries(self, directory: str) -> Collection[str]:
@@ -62,7 +62,7 @@ class Snapshot(ABC):
     def containing(self, word: str, *, in_models: bool) -> list[str]:
         """The Python files that have `word` anywhere, even in a comment or a longer word.
 
-        Models are most of the source, and a search that finds its answer elsewhere spares them.
+        The models are most of the source, so they are searched separately and only if needed.
         """
         key = f"in models: {word}" if in_models else f"elsewhere: {word}"
         if key not in self.searches:
@@ -82,20 +82,24 @@ class Snapshot(ABC):
             self.searches[key] = list(itertools.islice(found, 1))
         return bool(self.searches[key])
 
-    def prepare_to_search(self) -> dict[bool, Sketch]:
-        for sketch in self.sketches.values():
+    def prepare_to_search(self) -> tuple[Sketch, Sketch]:
+        for sketch in self.sketches:
             sketch.fill(self.read)
         return self.sketches
 
     @cached_property
-    def sketches(self) -> dict[bool, Sketch]:
+    def sketches(self) -> tuple[Sketch, Sketch]:
         """One sketch of the models, and one of the rest."""
         # In reverse order, since most searches end in vllm/v1.
         paths = [path for path in reversed(self.paths) if path.endswith(".py")]
-        return {tier: Sketch(p for p in paths if is_a_model(p) == tier) for tier in (False, True)}
+        return Sketch(filter(is_a_model, paths)), Sketch(p for p in paths if not is_a_model(p))
+
+    def _sketch(self, in_models: bool) -> Sketch:
+        models, rest = self.sketches
+        return models if in_models else rest
 
     def _candidates(self, word: str, in_models: bool) -> Iterable[str]:
-        return self.sketches[in_models].candidates(word, self.read)
+        return self._sketch(in_models).candidates(word, self.read)
 
     @cached_property
     def _directories(self) -> dict[str, set[str]]:
@@ -128,7 +132,7 @@ class BlobSnapshot(Snapshot):
 
     def _candidates(self, word: str, in_models: bool) -> Iterable[str]:
         # Reading from git is slow, and the first search reads every file anyway.
-        self.sketches[in_models].fill(self.read)
+        self._sketch(in_models).fill(self.read)
         return super()._candidates(word, in_models)
 
 

@@ -48,7 +48,7 @@ def _annotation(side: Side, at: Named, node: ast.expr) -> Value:
 
 
 def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
-    """Empty for None, which adds nothing to a union."""
+    """The value of `None` is empty, so that it adds nothing to a union."""
     if depth > _MAX_ALIAS_DEPTH:
         return ANY
     if isinstance(node, ast.Constant):
@@ -68,7 +68,7 @@ def _read(side: Side, node: ast.expr, at: Named, depth: int) -> Value:
 
 @memoized
 def _type_parameters(side: Side, at: Named) -> Mapping[str, ast.expr | None]:
-    """Those that `at` can see, each with its bound."""
+    """The type parameters that `at` can see, each with its bound."""
     outer = getattr(at, "method", None) or at.owner or _function_around(at)
     found = dict(_type_parameters(side, outer)) if outer else {}
     if isinstance(at, Function):
@@ -79,14 +79,14 @@ def _type_parameters(side: Side, at: Named) -> Mapping[str, ast.expr | None]:
 
 
 def _function_around(at: Named) -> Function | None:
-    """Only the plugin's nested definitions are ever looked at."""
+    """Always None in vLLM, whose nested definitions we never read."""
     functions = [] if is_upstream(at) else at.module.functions
     index = bisect.bisect_left(functions, at.line, key=lambda function: function.line)
     return functions[index - 1] if index and at.line <= functions[index - 1].last_line else None
 
 
 def _bounded(side: Side, bound: ast.expr | None, at: Named, depth: int) -> Value:
-    """A tuple lists the types that it may be."""
+    """The value of a type parameter. A tuple as its bound lists the types that it may be."""
     if bound is None:
         return ANY
     choices = bound.elts if isinstance(bound, ast.Tuple) else [bound]
@@ -118,7 +118,7 @@ def _aliased(variable: Variable) -> ast.expr | None:
 
 
 def _imported_locally(side: Side, name: str, at: Named) -> list[Definition]:
-    """A plugin imports vLLM late, inside the function that has the annotation."""
+    """A plugin may import vLLM inside the function that has the annotation."""
     if is_upstream(at) or hasattr(builtins, name):
         return []
     for function in at.module.functions:

@@ -94,7 +94,7 @@ def use(
     resolved = [found for atom in receiver if (found := _resolve(side, atom, name))]
     if evaluator.record is None or not resolved:
         return resolved
-    # It is missing only if it is missing from all.
+    # The member counts as missing only if every alternative lacks it.
     best = resolved[0] if len(resolved) == 1 else min(resolved, key=lambda each: each.found == [])
     if best.found is not None and _involves_vllm(side, best.owner):
         line = (node.end_lineno or node.lineno) if isinstance(node, ast.Attribute) else node.lineno
@@ -128,7 +128,7 @@ def use(
 def _report_stand_in(
     evaluator: Evaluator, patch: MemberUse, own: Class, replaced: Definition
 ) -> None:
-    """A class that takes the place of one that it does not derive from patches each method."""
+    """If a class replaces one of vLLM's without deriving from it, each method is a patch."""
     side = evaluator.side
     if isinstance(replaced, Class) and is_upstream(replaced):
         for method in own.scope.functions:
@@ -197,7 +197,7 @@ def _implicit(side: Side, receiver: object, cls: Class, name: str) -> Value:
     if name == "__dataclass_fields__" and is_upstream(cls):
         return decided(side.field_names(cls))
     if name == "__init__" and isinstance(receiver, Super):
-        # A dataclass's generated one.
+        # The constructor that a dataclass generates.
         bases = side.classes(cls)[1:2]
         return (Subclass(bases[0]),) if bases else ANY
     return ANY

@@ -21,7 +21,7 @@ def meant_by(side: Side, name: str) -> Value:
 
 
 def likely_meant_by(side: Side, name: str, module: Module) -> Value:
-    """It may be something else too, so only a member that the old vLLM had can be missed."""
-    # In a test it is as likely a mock.
+    """The value may also be unknown, so rules report only members that the old vLLM had."""
+    # In a test, it is often a mock.
     is_the_plugins = not getattr(module, "is_test", True)
     return union([meant_by(side, name), ANY]) if is_the_plugins else ANY

@@ -39,7 +39,7 @@ _STRING_PREFIXES = ("vllm", "VLLM_")
 class Evaluator(ABC):
     # None while a value is only being looked up, so that nothing is reported twice.
     record: Record | None = None
-    # The globals that a lazy import binds. Merely naming one of them can fail.
+    # The globals that a lazy import binds. Any use of one of them can fail.
     lazy_names: frozenset[str] = frozenset()
 
     def __init__(self, side: Side, module: Module, setting: Setting) -> None:
@@ -54,7 +54,7 @@ class Evaluator(ABC):
         # Variables that have given `hasattr` or `getattr` a name to try.
         self.probed_names: set[str | None] = set()
         self.statement: ast.stmt | None = None
-        # Exceptions that vLLM's absence of something raises here, and those that it could have.
+        # The exceptions that this vLLM raises here, and those that another vLLM could raise.
         self.raised: set[str] = set()
         self.risked: set[str] = set()
 
@@ -76,21 +76,21 @@ class Evaluator(ABC):
         return handler(self, node)
 
     def refuse(self, node: ast.expr | ast.stmt | ast.pattern) -> NoReturn:
-        """To pass over syntax that is newer than this code could hide a fault."""
+        """Skipping syntax that this code does not know could hide a fault."""
         raise CompatError(
             f"{self.module.path}:{node.lineno} has syntax that this vllm-compat does not know "
             f"({type(node).__name__}). Upgrade vllm-compat."
         )
 
     def quietly(self, node: ast.expr) -> Value:
-        """The value of what was already evaluated once, and reported then."""
+        """Like `value`, but reports nothing. It is for a node that was reported before."""
         record, self.record = self.record, None
         value = self.value(node)
         self.record = record
         return value
 
     def visit(self, node: ast.expr) -> None:
-        """Like `value`, but spares working out a result that nobody wants."""
+        """Like `value`, but faster, since it does not work out the result."""
         kind = type(node)
         if self.record is None or (kind is ast.Name and not self.lazy_names):
             return
@@ -112,7 +112,7 @@ class Evaluator(ABC):
             self.value(node)
 
     def visit_pieces(self, *nodes: ast.expr) -> None:
-        """A constant among them is a key or a piece of a string, which names nothing."""
+        """Skips constants: here they are keys or parts of a string, and not names in vLLM."""
         for node in nodes:
             if type(node) is not ast.Constant:
                 self.visit(node)
@@ -140,7 +140,7 @@ class Evaluator(ABC):
             self.string(node, context)
             return (Const(node.value),)
         value = self.value(node)
-        # A variable's name is set where it is used; a dotted one is reported where it is spelt.
+        # A string in a variable is reported where it is written, unless it is a key to store.
         if type(node) in _SPELL_A_STRING or (context == "store" and type(node) is ast.Name):
             self.string(node, context, text_of(value))
         return value
@@ -156,7 +156,7 @@ class Evaluator(ABC):
         return node.end_lineno or 0, node.end_col_offset or 0
 
     def verdict(self, answer: Value) -> bool | None:
-        """The truth of a test, where the vLLM at hand settles it."""
+        """Whether a condition is true on this vLLM; None if that is unknown."""
         verdict = guards.truth(answer)
         if verdict is not None or UNSURE in answer:
             self.note_guard()
@@ -333,7 +333,7 @@ class Evaluator(ABC):
             value = self.value(operand)
             verdict = self.verdict(value)
             if verdict is (not goes_on):
-                # Whatever came before, the whole has this truth.
+                # This operand decides the result, whatever the earlier ones were.
                 self.skip(node.values[index:])
                 values = [value]
                 break
@@ -341,7 +341,7 @@ class Evaluator(ABC):
                 values.append(value)
             self.assume(operand, value, goes_on)
         if self._walruses:
-            # What `:=` has bound stays.
+            # A name that `:=` binds stays bound after the expression.
             outer.update({name: self.env[name] for name in self._walruses if name in self.env})
         self.env, self.setting = outer, setting
         return union(values)
@@ -383,5 +383,5 @@ _VALUES: dict[type, Callable[[Evaluator, Any], Value]] = {
 }
 if sys.version_info >= (3, 14):
     _VALUES |= {ast.TemplateStr: Evaluator._template, ast.Interpolation: Evaluator._unknown}
-# The others bind names, rule branches out, or give their strings a meaning.
+# These need only a visit of their children. Other nodes bind names or rule branches out.
 _ONLY_HOLD_OTHERS = {ast.Await, ast.Slice, ast.Tuple, ast.List, ast.Set, ast.UnaryOp}

@@ -15,7 +15,7 @@ from ....outline.syntax import TRY_NODES, last_name
 from ....outline.tree import Unknowable
 from ..side import Side
 from ..uses import ImportUse, Record, RefusalUse, Setting, Timing
-from ..values import ANY, UNSURE, Const, Items, Table, Value, constant, union
+from ..values import ANY, UNSURE, Const, Items, Table, Value, constant, decided, union
 from . import calls, conventions, handlers, lazy_imports, narrowing, patterns
 from .annotations import annotated
 from .expressions import Env, Evaluator
@@ -32,8 +32,10 @@ class Flow(Evaluator):
         self.record = record
         self.wants_result = False
         self.returned: list[Value] = []
-        # How many branches around this statement a guard has chosen.
-        self._chosen = 0
+        # Whether a guard has chosen a branch around this statement.
+        self._is_chosen = False
+        # In a helper, the code after a guard that returns early is that guard's other branch.
+        self._is_after_a_guard = False
         self._attempts = 0
         self._lazy = lazy_imports.of(side, module)
         self.lazy_names = self._lazy.names
@@ -44,7 +46,7 @@ class Flow(Evaluator):
         return self.env.get(node.id) or self.global_name(node.id)
 
     def block(self, body: Sequence[ast.stmt]) -> bool:
-        """Whether control can reach its end."""
+        """Whether the code can reach the end of the block."""
         setting = self.setting
         for index, node in enumerate(body, 1):
             self.statement = node
@@ -65,7 +67,7 @@ class Flow(Evaluator):
         """Only a walk of the plugin's own file reports what an annotation uses."""
 
     def _type_alias(self, node: Any) -> None:
-        """Its value is not worked out until something asks for it."""
+        """Python does not evaluate a `type` statement's value until it is used."""
         self.env[node.name.id] = ANY
 
     def _expression(self, node: ast.Expr) -> bool:
@@ -102,9 +104,15 @@ class Flow(Evaluator):
             self.visit_children(node.target)
 
     def _promoted(self, value: Value) -> Value:
-        """A literal that a guard has chosen decides as the guard did."""
-        const = constant(value) if self._chosen else None
-        return (Const(const.value, decides=True),) if const else value
+        """A literal in a branch that a guard has chosen depends on the vLLM, as the guard does."""
+        return _decisive(value) if self._is_chosen or self._is_after_a_guard else value
+
+    def _branch(self, body: Sequence[ast.stmt], *, is_chosen: bool) -> bool:
+        was_chosen = self._is_chosen
+        self._is_chosen = was_chosen or is_chosen
+        completes = self.block(body)
+        self._is_chosen = was_chosen
+        return completes
 
     def _augmented_assign(self, node: ast.AugAssign) -> None:
         current = self.value(node.target)
@@ -152,21 +160,19 @@ class Flow(Evaluator):
             return self.block(typed[1])
         answer = self.value(node.test)
         verdict, before, setting, ends = self.verdict(answer), self.env, self.setting, []
-        self._chosen += verdict is not None
         for holds, body in ((True, node.body), (False, node.orelse)):
             if verdict is (not holds):
                 self.skip(body)
                 continue
             self.env = dict(before)
             self.assume(node.test, answer, holds)
-            if self.block(body):
+            if self._branch(body, is_chosen=verdict is not None):
                 ends.append(self.env)
             elif verdict is not None and isinstance(last := body[-1], ast.Raise) and last.exc:
                 self.report(RefusalUse(last, last.lineno, self.setting, last_name(last.exc), node))
             self.setting = setting
-        # After a guard's early return, the rest is that guard's other branch.
-        is_early_exit = verdict is not None and self.wants_result
-        self._chosen -= verdict is not None and not is_early_exit
+        if verdict is not None and self.wants_result:
+            self._is_after_a_guard = True
         if UNSURE in answer and len(ends) == 1:
             self.setting = replace(self.setting, is_doubtful=True)
         return self.join(ends)
@@ -218,7 +224,7 @@ class Flow(Evaluator):
         return True
 
     def _try_body(self, body: list[ast.stmt], caught: set[str]) -> bool:
-        """Up to a failure that is caught. The caller restores `setting`, `raised` and `risked`."""
+        """Stops at a failure that is caught. The caller restores `setting`, `raised`, `risked`."""
         self.raised, self.risked = set(), set()
         self.setting = inside = replace(self.setting, caught=self.setting.caught | caught)
         completes = True
@@ -237,7 +243,7 @@ class Flow(Evaluator):
         return self.attempt(node)[0]
 
     def attempt(self, node: ast.Try) -> tuple[bool, dict[int, bool | None]]:
-        """Whether control passes a `try`, and whether its body (0) and each handler run."""
+        """Whether the code after a `try` runs, and whether its body (0) and each handler run."""
         setting, before, outer = self.setting, self.env, (self.raised, self.risked)
         self.env = dict(before)
         completes = self._try_body(node.body, handlers.handled_by(node))
@@ -257,21 +263,18 @@ class Flow(Evaluator):
                 self.visit(handler.type)
             if handler.name:
                 self.env[handler.name] = ANY
-            self._chosen += bool(verdicts[index])
-            if self.block(handler.body):
+            if self._branch(handler.body, is_chosen=bool(verdicts[index])):
                 ends.append(self.env)
-            self._chosen -= bool(verdicts[index])
         passes = self.join(ends)
         if verdicts[0] and node.handlers:
             changed = {name for name, value in self.env.items() if before.get(name) is not value}
-            self._chosen += 1
-            self.env.update({name: self._promoted(self.env[name]) for name in changed})
-            # In a helper, the rest is the other branch of a handler that returns.
-            self._chosen -= not self.wants_result
+            self.env.update({name: _decisive(self.env[name]) for name in changed})
+            if self.wants_result:
+                self._is_after_a_guard = True
         return self.block(node.finalbody) and passes, verdicts
 
     def choose(self, node: ast.Match) -> tuple[bool, dict[int, bool | None]]:
-        """Whether control passes a `match`, and whether each case runs, counting from 1."""
+        """Whether the code after a `match` runs, and whether each case runs, counting from 1."""
         subject = self.value(node.subject)
         before, setting, ends = self.env, self.setting, []
         verdicts: dict[int, bool | None] = {}
@@ -280,16 +283,13 @@ class Flow(Evaluator):
             self.env, self.statement = dict(before), node
             fits = False if is_taken else self._fits(node.subject, subject, case)
             is_taken = is_taken or bool(fits)
-            # A case that fits still yields to an earlier one that may.
+            # If an earlier case may fit too, we do not know which of them runs.
             verdicts[index] = None if fits and None in verdicts.values() else fits
             if fits is False:
                 self.skip(case.body)
                 continue
-            is_chosen = bool(verdicts[index])
-            self._chosen += is_chosen
-            if self.block(case.body):
+            if self._branch(case.body, is_chosen=bool(verdicts[index])):
                 ends.append(self.env)
-            self._chosen -= is_chosen
         self.setting = setting
         return self.join(ends if is_taken else [before, *ends]), verdicts
 
@@ -312,7 +312,7 @@ class Flow(Evaluator):
 
     def _import(self, node: ast.Import | ast.ImportFrom, timing: Timing = "at once") -> None:
         pairs = zip(node.names, imports(node, self.module), strict=True)
-        # Each is reported once, however many names are taken from it.
+        # A missing module is reported once, however many names are taken from it.
         missing: set[str] = set()
         for alias, (name, imported) in pairs:
             is_whole = isinstance(node, ast.Import)
@@ -339,7 +339,7 @@ class Flow(Evaluator):
     def _report_import(
         self, node: ast.stmt, alias: ast.alias, wanted: Import, timing: Timing
     ) -> bool:
-        """Whether its module exists."""
+        """Returns whether the imported module exists."""
         module, name = self.side.module(wanted.module), wanted.name
         if module is None or name in {None, "*"}:
             place: ast.stmt | ast.alias = node if isinstance(node, ast.ImportFrom) else alias
@@ -351,6 +351,11 @@ class Flow(Evaluator):
             fails = self._attempts > 0 and self.side.lacks(wanted.module, name)
             self.report(use, "ImportError", fails=fails)
         return module is not None
+
+
+def _decisive(value: Value) -> Value:
+    const = constant(value)
+    return decided(const.value) if const else value
 
 
 def _is_an_exit(call: ast.Call) -> bool:

@@ -1,4 +1,4 @@
-"""Constructors that hand their arguments on, so that vLLM's decides what they take."""
+"""Constructors that pass their arguments on, so that vLLM's constructor decides what they take."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def forwarded_to(side: Side, cls: Class, init: Definition) -> Function | None:
 
 
 def keywords_handed_on(side: Side, cls: Class, init: Definition) -> tuple[Class, Signature] | None:
-    """For one with parameters of its own: the base that gets its `**kwargs`, and what both take."""
+    """The base that gets the `**kwargs` of `init`, and the parameters of both together."""
     classes = side.classes(cls)
     if not (isinstance(init, Function) and "**" in init.header_text and init.owner in classes):
         return None

@@ -47,7 +47,7 @@ class Field(NamedTuple):
 
 
 def truth(value: Value) -> bool | None:
-    """True or false only where the vLLM at hand makes it so."""
+    """True or false only where the answer follows from which vLLM this is."""
     const = as_constant(value) if type(value[0]) is Opaque else constant(value)
     return bool(const.value) if const and const.decides else None
 
@@ -61,7 +61,7 @@ def version_guard(side: Side, name: str, args: Sequence[Value]) -> Value:
             return decided(any(build.is_release(str(target)) for target in targets))
         return decided(build.is_at_least(str(targets[0])))
     except CompatError:
-        # The guard itself would raise here, as it does above what a build of main can vouch for.
+        # The guard itself raises here: a build of main cannot answer for a later release.
         return (UNSURE,)
 
 
@@ -93,7 +93,7 @@ def marker_rules_out(side: Side, conditions: Mapping[str, Value]) -> bool:
 
 
 def version_of(side: Side, attribute: str = "__version__") -> Value:
-    """`vllm.__version__` or `__version_tuple__`. On main they say too little to decide by."""
+    """`vllm.__version__` or `__version_tuple__`. On main, they are too vague for a decision."""
     build = side.snapshot.build
     if build is None or build.release is None:
         return (UNSURE,)
@@ -141,8 +141,8 @@ def string_method(const: Const, name: str, args: Sequence[Value]) -> Value:
 
 
 def is_there(side: Side, receiver: object, name: str, is_found: bool) -> Value:
-    """`hasattr`. An instance may gain or lack attributes as it runs, so for one it decides only
-    where the two vLLMs differ."""
+    """The value of `hasattr`. An instance can gain attributes at run time, so for an instance
+    the answer is certain only where the two vLLMs differ."""
     if not isinstance(receiver, Instance):
         return decided(is_found)
     other_has_it = side.contrast.other_has(side, receiver.cls, name)

@@ -8,7 +8,7 @@ from collections.abc import Set
 from ....outline.syntax import last_name
 from ..uses import CATCH_ALL, Setting
 
-# Marks an import of something else than vLLM, which may fail on any side.
+# Marks an import of another library, which may fail on any side.
 FOREIGN_IMPORT = "a foreign import"
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 _ABOUT_SHAPE = {*_IMPORT_ERRORS, "AttributeError", "TypeError"}
@@ -40,7 +40,7 @@ def ends_the_attempt(raised: Set[str], setting: Setting) -> bool:
 
 
 def verdicts(node: ast.Try, raised: Set[str], risked: Set[str]) -> dict[int, bool | None]:
-    """0 is the body to its end, and the handlers count from 1."""
+    """Whether each block runs. 0 is the whole body, and the handlers count from 1."""
     caught = [Setting(caught=frozenset(_names(handler.type))) for handler in node.handlers]
     for index, setting in enumerate(caught, 1):
         if ends_the_attempt(raised, setting):

@@ -102,7 +102,7 @@ def _version(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("packaging.specifiers.SpecifierSet")
 def _specifiers(evaluator: Evaluator, node: ast.Call) -> Value:
-    # Late: it is slow to import, and few plugins use it.
+    # Imported here, since it is slow to import and few plugins use it.
     from packaging.specifiers import SpecifierSet
 
     return guards.fold(SpecifierSet, calls.argument_values(evaluator, node)[0])
@@ -110,7 +110,7 @@ def _specifiers(evaluator: Evaluator, node: ast.Call) -> Value:
 
 @_handles("re.match", "re.search", "re.fullmatch")
 def _matches(evaluator: Evaluator, node: ast.Call) -> Value:
-    """A user's pattern is never run, so a guard that is made of one stays open."""
+    """We never run a user's pattern, so the answer of a guard that uses one is unknown."""
     text = calls.argument_values(evaluator, node, 2)[1]
     return (UNSURE,) if UNSURE in text or guards.truth(text) is not None else ANY
 

@@ -1,4 +1,4 @@
-"""Python 3.15's lazy imports, which fail where their name is first used and not where they are."""
+"""Python 3.15's lazy imports, which fail at the first use of their name."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def _in_module(side: Side, module: Module) -> LazyImports:
 def _find(
     body: Sequence[ast.AST], module: Module, listed: set[str]
 ) -> Iterator[tuple[ast.alias, tuple[str, Import]]]:
-    """`listed` is what `__lazy_modules__` has by then."""
+    """`listed` holds the modules that `__lazy_modules__` has named so far."""
     for node in body:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             for alias, binding in zip(node.names, imports(node, module), strict=True):

@@ -51,7 +51,7 @@ _MAY_BE_A_GUARD = (
     "fields(",
 )
 _MAX_GUARD_LINES = 60
-# One this short may only hand on the answer of another, or of a constant.
+# A function this short may simply return the answer of another guard, or a flag.
 _MAX_RELAY_LINES = 6
 _RELAYS = re.compile(r"return .*(?:\b[A-Z_]{3,}\b|(?<![.\w])\w+\(\)|[vV]ersion|\b0\.\d+\.\d)")
 
@@ -80,7 +80,7 @@ def global_value(side: Side, module: Module, name: str) -> Value:
 
 
 def value_of(side: Side, definitions: Sequence[Definition]) -> Value:
-    # vLLM stands placeholders in for Triton and the like, and they say nothing of the real thing.
+    # vLLM defines placeholders for libraries such as Triton. Prefer the real library.
     if len(definitions) > 1 and any(isinstance(found, Opaque) for found in definitions):
         definitions = [d for d in definitions if not (isinstance(d, Variable) and is_upstream(d))]
     return union(
@@ -201,7 +201,7 @@ def _as_guard(side: Side, function: Function, args: Sequence[Value | None]) -> V
     if function.name == "vllm_version_is":
         versions = args[1:] if function.takes_receiver else args
         return guards.version_guard(side, function.name, [arg for arg in versions if arg])
-    # One that calls itself may pass something new each time, and would never end.
+    # A recursive helper may pass new arguments each time, so its evaluation would never end.
     if function in side.helpers_running or not _may_be_a_guard(side, function):
         return None
     given = tuple(arg if arg is None or guards.as_constant(arg) else ANY for arg in args)
@@ -275,7 +275,7 @@ def parameter_values(
 
 
 def _is_a_mixins_host(side: Side, cls: Class, declared: Value) -> bool:
-    """As in `def step(self: Scheduler)`, in a class that is no scheduler."""
+    """As in `def step(self: Scheduler)`, in a class that is not a scheduler."""
     host = declared[0]
     return isinstance(host, Instance) and is_upstream(host.cls) and not side.builds_on_vllm(cls)
 

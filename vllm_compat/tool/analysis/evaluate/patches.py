@@ -1,4 +1,4 @@
-"""The function behind a patch that is written as a lambda, or wrapped on its way in."""
+"""The function behind a patch that is written as a lambda, or wrapped before it is installed."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from . import attributes
 if TYPE_CHECKING:
     from .expressions import Evaluator
 
-# Stands among the decorators of a patch that may have been handed the original.
+# A mark that we add to the decorators of a patch that may call the original function.
 WRAPPER = "<wrapper>"
 _PATCHES = re.compile("patch(?<!dispatch)|replace|override")
 
@@ -98,7 +98,7 @@ def _function(evaluator: Evaluator, node: ast.expr) -> Function | None:
 
 
 def _made_by(evaluator: Evaluator, factory: Function | None) -> Function | None:
-    """The nested function that it ends by returning."""
+    """The nested function that the factory's last statement returns."""
     if factory is None:
         return None
     *body, last = factory.node.body
@@ -131,7 +131,7 @@ def by_decorator(evaluator: Evaluator, function: Function) -> None:
         if not (isinstance(call, ast.Call) and _PATCHES.search(last_name(call))):
             continue
         decorator = evaluator.quietly(call.func)[0]
-        # One that takes nothing builds the patch, and is not the patch itself.
+        # A function without parameters builds the patch, and is not the patch itself.
         takes_something = function.signature != Signature()
         if not (isinstance(decorator, Function) and takes_something) or is_upstream(decorator):
             continue

@@ -58,7 +58,7 @@ def _parts(pattern: ast.MatchSequence, items: list[Value]) -> list[Value] | None
 
 
 def bind(evaluator: Evaluator, pattern: ast.pattern, subject: Value) -> Value:
-    """Report what it uses and bind its names. This gives the subject, given that it fits."""
+    """Report what it uses and bind its names. Returns the subject, narrowed by the pattern."""
     if isinstance(pattern, ast.MatchClass):
         return _class(evaluator, pattern, subject)
     if isinstance(pattern, ast.MatchValue):

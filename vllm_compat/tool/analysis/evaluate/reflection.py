@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def _signature(evaluator: Evaluator, node: ast.Call) -> Value:
-    """Stands for its parameters' names, which is what a guard asks of it."""
+    """A signature's value is the names of its parameters, since guards ask only for those."""
     value = less_unknown(calls.argument_values(evaluator, node)[0])
     target = calls.target_of(evaluator.side, value[0]) if len(value) == 1 else None
     return decided(tuple(target.signature.names)) if target and is_upstream(target.callee) else ANY
@@ -79,7 +79,7 @@ def _use_each(
 ) -> None:
     """For a name that a loop takes from a list which is written out."""
     variable, function = dotted(node.args[1]) if node.args[1:] else None, evaluator.setting.function
-    # Any other choice between names may be one between vLLMs.
+    # Outside such a loop, each name may be meant for another vLLM.
     if len(names) < 2 or f"for {variable} in " not in (
         function.source if function else evaluator.module.text
     ):

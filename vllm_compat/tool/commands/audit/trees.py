@@ -74,9 +74,9 @@ class TreeSide(Side):
         self.plugin.module = module
         return module
 
-    def ask_the_whole_plugin(self, compute: Callable[..., _Answer], *args: object) -> _Answer:
+    def ask_the_whole_plugin(self, question: object, compute: Callable[[Side], _Answer]) -> _Answer:
         """Here each file is a plugin of its own."""
-        return compute(self, *args)
+        return compute(self)
 
 
 class _TreeRelease(Release):
