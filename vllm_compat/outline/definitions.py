@@ -6,7 +6,7 @@ import ast
 import bisect
 import re
 from collections.abc import Iterator, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
@@ -82,7 +82,7 @@ class Function(Named):
         super().__init__(stub.name, stub.lineno, module, owner)
         # Its node in the skeleton, which may lack the parameters and the body.
         self.stub = stub
-        self.decorators = _names(*map(last_name, stub.decorator_list))
+        self.decorators = frozenset(map(last_name, stub.decorator_list))
 
     @cached_property
     def header(self) -> Header:
@@ -179,12 +179,6 @@ class Function(Named):
             for name in names:
                 found.setdefault(name, []).append(statement)
         return found
-
-
-@cache
-def _names(*names: str) -> frozenset[str]:
-    """Lets the many functions with the same decorators share one set."""
-    return frozenset(names)
 
 
 def _attributes_set_by(statement: ast.stmt, receiver: str) -> list[tuple[str, ast.expr | None]]:

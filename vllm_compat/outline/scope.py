@@ -142,6 +142,12 @@ def imports(node: ast.Import | ast.ImportFrom, module: Module) -> Iterator[tuple
             yield package, Import(module.absolute(package, 0), None)
 
 
+def imports_of(name: str, body: Iterable[ast.stmt], module: Module) -> list[Binding]:
+    """What the import statements in `body` bind `name` to."""
+    nodes = (node for node in body if isinstance(node, (ast.Import, ast.ImportFrom)))
+    return [found for node in nodes for bound, found in imports(node, module) if bound == name]
+
+
 def _blocks(node: ast.stmt) -> Iterator[tuple[int, list[ast.stmt]]]:
     fields = vars(node)
     if "body" in fields or "cases" in fields:

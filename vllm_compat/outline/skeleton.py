@@ -12,7 +12,6 @@ import itertools
 import re
 import sys
 import warnings
-from array import array
 from collections.abc import Iterator
 from importlib.util import decode_source
 from typing import NamedTuple
@@ -128,9 +127,9 @@ class Skeleton:
         return found
 
     @functools.cached_property
-    def _line_starts(self) -> array[int]:
+    def _line_starts(self) -> list[int]:
         lengths = (len(line) + 1 for line in self.text.split("\n"))
-        return array("L", itertools.accumulate(lengths, initial=0))
+        return list(itertools.accumulate(lengths, initial=0))
 
 
 def code_words(text: str) -> list[str]:

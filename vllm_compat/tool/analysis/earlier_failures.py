@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ...outline import Function, Module
 from ...outline.definitions import Binding, Import
-from ...outline.scope import imports
+from ...outline.scope import imports_of
 from ...outline.syntax import assignments
 from .side import Side
 
@@ -46,8 +46,7 @@ def cannot_import(side: Side, name: str, function: Function | None, module: Modu
         return _all_fail(side, side.bindings(module, name), ())
     statements = function.binders.get(name, ())
     own = [each for each in statements if isinstance(each, (ast.Import, ast.ImportFrom))]
-    found = [binding for each in own for bound, binding in imports(each, module) if bound == name]
-    return len(own) == len(statements) and _all_fail(side, [*found], ())
+    return len(own) == len(statements) and _all_fail(side, imports_of(name, own, module), ())
 
 
 def _all_fail(side: Side, bindings: list[Binding], seen: tuple[Import, ...]) -> bool:

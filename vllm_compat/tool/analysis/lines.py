@@ -1,10 +1,18 @@
-"""Reaches the nodes on a few lines, without visiting the rest of a tree."""
+"""Finds what is on a few lines, without visiting the rest of a tree."""
 
 from __future__ import annotations
 
 import ast
 import bisect
 from collections.abc import Iterator
+
+from ...outline import Function, Module
+
+
+def function_at(module: Module, line: int) -> Function | None:
+    index = bisect.bisect(module.functions, line, key=lambda function: function.line)
+    function = module.functions[index - 1] if index else None
+    return function if function and line <= function.last_line else None
 
 
 def nodes_on_lines(root: ast.AST, lines: list[int]) -> Iterator[tuple[ast.AST, ast.AST]]:

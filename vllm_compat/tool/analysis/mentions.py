@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import bisect
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 from ...outline import Function, Module
 from ...outline.syntax import dotted
 from .evaluate.frames import LazyFrame
-from .lines import nodes_on_lines
+from .lines import function_at, nodes_on_lines
 from .side import Side
 from .values import Value
 
@@ -87,12 +86,6 @@ def mentions(module: Module, word: str, lines: Iterable[int] | None = None) -> I
         for node, parent in nodes_on_lines(root, hits):
             if _word_of(node) == word and not isinstance(parent, ast.Expr):
                 yield Mention(node, parent, module, function)
-
-
-def function_at(module: Module, line: int) -> Function | None:
-    index = bisect.bisect(module.functions, line, key=lambda function: function.line)
-    function = module.functions[index - 1] if index else None
-    return function if function and line <= function.last_line else None
 
 
 def _word_of(node: ast.AST) -> object:

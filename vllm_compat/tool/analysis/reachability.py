@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from ...outline import Function, Module
 from . import search
 from .evaluate import lazy_imports
-from .mentions import Mention, function_at, lines_with, mentions
+from .lines import function_at
+from .mentions import Mention, lines_with, mentions
 from .plugin import PluginModule
 from .side import Side, across_files
 from .walk import Walk

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import ast
 import hashlib
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from ...outline import Class, Definition, Module, Opaque, Tree, Variable
+from ...outline.syntax import dotted
 from ...outline.tree import Base, Unknowable
 from ..sources.snapshot import BUILT, Snapshot
 from .memo import Memos, memoized
@@ -19,7 +18,7 @@ def shared_key(module: Module) -> tuple[str, bytes]:
     return module.path, hashlib.sha256(module.source).digest()
 
 
-class Resolver(Tree, ABC):
+class Resolver(Tree):
     """A tree that remembers its answers, and gives None where the source cannot say."""
 
     def __init__(self, snapshot: Snapshot) -> None:
@@ -27,26 +26,22 @@ class Resolver(Tree, ABC):
         self.snapshot = snapshot
         self._memos: Memos = {}
 
-    @abstractmethod
-    def memos_about(self, subject: object) -> Memos: ...
+    def memos_about(self, subject: object) -> Memos:
+        return self._memos
 
     def bases(self, cls: Class) -> list[Base]:
         try:
             bases = super().bases(cls)
         except Unknowable:
             return [Variable("unknown", cls.line, cls.module, None)]
-        return [self._unless_an_alias_of_object(cls, base) for base in bases]
+        return [Opaque("object") if self._is_an_alias_of_object(cls, b) else b for b in bases]
 
-    def _unless_an_alias_of_object(self, cls: Class, base: Base) -> Base:
+    def _is_an_alias_of_object(self, cls: Class, base: Base) -> bool:
         """After `Base = object`, we know that `Base` adds no members."""
-        for alias in self.bindings(cls.module, base.name) if isinstance(base, Variable) else ():
-            if (
-                isinstance(alias, Variable)
-                and isinstance(alias.value, ast.Name)
-                and alias.value.id == "object"
-            ):
-                return Opaque("object")
-        return base
+        aliases = self.bindings(cls.module, base.name) if isinstance(base, Variable) else ()
+        return any(
+            isinstance(a, Variable) and a.value and dotted(a.value) == "object" for a in aliases
+        )
 
     def classes(self, cls: Class) -> list[Class]:
         return [base for base in self.mro(cls) if isinstance(base, Class)]
@@ -107,9 +102,6 @@ class Release(Resolver):
         """`shared` lets several vLLMs parse a file once, where they have the same bytes."""
         super().__init__(snapshot)
         self._shared = shared
-
-    def memos_about(self, subject: object) -> Memos:
-        return self._memos
 
     def is_compared(self, module_name: str) -> bool:
         """Whether the module is among those that differ from one vLLM to the next."""

@@ -140,6 +140,14 @@ class Side(Resolver):
         hosts = (cls for cls in heirs if mixin in self.mro(cls) and self.builds_on_vllm(cls))
         return next(hosts, None)
 
+    def involves_vllm(self, owner: Module | Class | Function) -> bool:
+        return self.builds_on_vllm(owner) if isinstance(owner, Class) else is_upstream(owner)
+
+    def upstream_named(self, home: Module | Class, name: str) -> list[Definition]:
+        if isinstance(home, Module):
+            return self.global_named(home, name) or []
+        return self.upstream_attribute(home, name)
+
     def upstream_attribute(self, cls: Class, name: str) -> list[Definition]:
         """What vLLM's part of the class has under that name, whatever the plugin adds."""
         if is_upstream(cls):

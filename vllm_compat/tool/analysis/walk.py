@@ -18,7 +18,7 @@ from .evaluate import guards, patches
 from .evaluate.expressions import Env
 from .evaluate.flow import Flow
 from .evaluate.meanings import parameter_values
-from .mentions import function_at
+from .lines import function_at
 from .side import Side, is_upstream
 from .uses import ClassUse, MethodUse, Record, Setting, TypeUse
 from .values import ANY, UNSURE
@@ -128,8 +128,8 @@ class _Definer(Flow):
     def end_of(self, node: ast.stmt | ast.expr) -> tuple[int, int]:
         # A function whose body was left out ends, in the skeleton, before it does in the file.
         line, column = super().end_of(node)
-        around = (f for f in self.module.functions if f.line <= line <= f.last_line)
-        cut = None if self.setting.function or isinstance(node, ast.expr) else next(around, None)
+        is_whole = self.setting.function or isinstance(node, ast.expr)
+        cut = None if is_whole else function_at(self.module, line)
         return (cut.last_line + 1, 0) if cut else (line, column)
 
     def annotation(self, node: ast.expr | None) -> None:

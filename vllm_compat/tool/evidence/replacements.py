@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...outline import Class, Definition, Function, Module
 from ..analysis.comparison import Comparison
 from ..analysis.evaluate.patches import WRAPPER, is_on_an_instance
-from ..analysis.side import Side, is_upstream
+from ..analysis.side import is_upstream
 from ..analysis.uses import MemberUse, MethodUse
 
 _NEARBY = 200
@@ -58,7 +58,7 @@ def _find(
     if isinstance(use, MethodUse):
         new = _function(comparison.new.overridden(use.cls, name))
     else:
-        new = _function(upstream_named(comparison.new, home, name))
+        new = _function(comparison.new.upstream_named(home, name))
     if new is None:
         return None
     old, side = None, comparison.old
@@ -70,7 +70,7 @@ def _find(
         if isinstance(use, MemberUse) and old_home is None:
             old_home = comparison.old_owner(use)
         if isinstance(old_home, (Module, Class)):
-            old = _function(upstream_named(side, old_home, name))
+            old = _function(side.upstream_named(old_home, name))
     line = function.line if function.module is comparison.module else use.line
     return Replacement(function, home, name, old, new, line, isinstance(use, MemberUse))
 
@@ -106,12 +106,6 @@ def surroundings(text: str, word: str) -> Iterator[str]:
     while (start := text.find(word, end)) >= 0:
         end = start + len(word)
         yield text[max(0, start - _NEARBY) : end + _NEARBY]
-
-
-def upstream_named(side: Side, home: Module | Class, name: str) -> list[Definition]:
-    if isinstance(home, Module):
-        return side.global_named(home, name) or []
-    return side.upstream_attribute(home, name)
 
 
 def _function(found: list[Definition]) -> Function | None:

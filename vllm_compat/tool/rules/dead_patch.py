@@ -15,7 +15,6 @@ from ..analysis.uses import MemberUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.names import member_names, renamed_member, whereabouts
-from ..evidence.replacements import upstream_named
 
 USES = (MemberUse,)
 ACCESSES = {"write"}
@@ -36,7 +35,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         or not isinstance(home, (Module, Class))
     ):
         return
-    was = upstream_named(old, home, name)
+    was = old.upstream_named(home, name)
     if not was or not comparison.ran_before(use):
         return
     severity: Severity = "silent"

@@ -14,7 +14,6 @@ from ..analysis.uses import ImportUse, MemberUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.names import member_names, renamed_member, upstream_home
-from ..evidence.replacements import upstream_named
 
 USES = (MemberUse,)
 ACCESSES = {"probe"}
@@ -25,7 +24,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if use.found or old is None or isinstance(owner, Function):
         return
     then = old.counterpart(owner) or comparison.old_owner(use)
-    was = upstream_named(old, then, name) if isinstance(then, (Module, Class)) else []
+    was = old.upstream_named(then, name) if isinstance(then, (Module, Class)) else []
     if not was or not comparison.ran_before(use) or _falls_back_on_purpose(use, comparison):
         return
     if search.plugin_patches(new, owner, name):
@@ -103,7 +102,7 @@ def _falls_back_on_purpose(use: MemberUse, comparison: Comparison) -> bool:
             if (
                 comparison.old
                 and isinstance(then, (Module, Class))
-                and not upstream_named(comparison.old, then, other.name)
+                and not comparison.old.upstream_named(then, other.name)
             ):
                 return True
     return False

@@ -18,7 +18,6 @@ from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.inherited import is_only_a_base
 from ..evidence.names import member_names, renamed_member, short_name, upstream_home, whereabouts
-from ..evidence.replacements import upstream_named
 from ..evidence.set_indirectly import is_set_by_a_helper, may_have_a_computed_name
 from ..evidence.supplied import always_sets, is_only_declared, is_only_set_sometimes
 
@@ -85,7 +84,7 @@ def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]
     twin = old and old.counterpart(use.owner)
     # These spare walking the old side, which shows whether the receiver was of another class.
     if old and isinstance(twin, (Module, Class)):
-        if was := upstream_named(old, twin, use.name):
+        if was := old.upstream_named(twin, use.name):
             return was
         if isinstance(twin, Class) and not is_upstream(twin) and twin in twin.module.scope.classes:
             return []

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import ast
-import bisect
 import builtins
 from collections.abc import Mapping
 
 from ....outline import Class, Definition, Function, Opaque, Variable
 from ....outline.definitions import Named
-from ....outline.scope import imports
+from ....outline.scope import imports_of
 from ....outline.skeleton import SourceError, parse
 from ....outline.syntax import dotted, last_name, type_parameters
 from ....outline.tree import Unknowable
+from ..lines import function_at
 from ..memo import memoized
 from ..side import Side, is_upstream
 from ..values import ANY, Instance, Items, Row, Subclass, Table, Value, union
@@ -80,9 +80,8 @@ def _type_parameters(side: Side, at: Named) -> Mapping[str, ast.expr | None]:
 
 def _function_around(at: Named) -> Function | None:
     """Always None in vLLM, whose nested definitions we never read."""
-    functions = [] if is_upstream(at) else at.module.functions
-    index = bisect.bisect_left(functions, at.line, key=lambda function: function.line)
-    return functions[index - 1] if index and at.line <= functions[index - 1].last_line else None
+    function = None if is_upstream(at) else function_at(at.module, at.line)
+    return function if function and function.line < at.line else None
 
 
 def _bounded(side: Side, bound: ast.expr | None, at: Named, depth: int) -> Value:
@@ -121,16 +120,10 @@ def _imported_locally(side: Side, name: str, at: Named) -> list[Definition]:
     """A plugin may import vLLM inside the function that has the annotation."""
     if is_upstream(at) or hasattr(builtins, name):
         return []
-    for function in at.module.functions:
-        if function.line <= at.line <= function.last_line:
-            return side.follow(
-                imported
-                for statement in function.binders.get(name, ())
-                if isinstance(statement, ast.ImportFrom)
-                for bound, imported in imports(statement, at.module)
-                if bound == name
-            )
-    return []
+    function = function_at(at.module, at.line)
+    binders = function.binders.get(name, ()) if function else ()
+    from_imports = (node for node in binders if isinstance(node, ast.ImportFrom))
+    return side.follow(imports_of(name, from_imports, at.module))
 
 
 def _quoted(side: Side, text: object, at: Named, depth: int) -> Value:

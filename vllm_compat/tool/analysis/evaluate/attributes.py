@@ -96,7 +96,7 @@ def use(
         return resolved
     # The member counts as missing only if every alternative lacks it.
     best = resolved[0] if len(resolved) == 1 else min(resolved, key=lambda each: each.found == [])
-    if best.found is not None and _involves_vllm(side, best.owner):
+    if best.found is not None and side.involves_vllm(best.owner):
         line = (node.end_lineno or node.lineno) if isinstance(node, ast.Attribute) else node.lineno
         member = MemberUse(
             node, line, evaluator.setting, best.owner, name, access, best.found, best.receiver
@@ -137,10 +137,6 @@ def _report_stand_in(
                 use = replace(patch, node=method.stub, owner=replaced, receiver=replaced)
                 use.name, use.found, use.written = method.name, found, (method,)
                 evaluator.report(use)
-
-
-def _involves_vllm(side: Side, owner: Module | Class | Function) -> bool:
-    return side.builds_on_vllm(owner) if isinstance(owner, Class) else is_upstream(owner)
 
 
 def _resolve(side: Side, atom: object, name: str) -> Resolved | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ....outline import Function, Module
-from ....outline.scope import imports
+from ....outline.scope import imports_of
 from ....outline.tree import Unknowable
 from ..memo import memoized_in_cycles
 from ..side import Side
@@ -47,11 +47,10 @@ class LazyFrame(Evaluator):
         if isinstance(statement, ast.AnnAssign) and self._function:
             return annotated(self.side, statement.annotation, self._function)
         if isinstance(statement, (ast.Import, ast.ImportFrom)):
-            bindings = [
-                binding for bound, binding in imports(statement, self.module) if bound == name
-            ]
             try:
-                return value_of(self.side, self.side.follow(bindings))
+                return value_of(
+                    self.side, self.side.follow(imports_of(name, [statement], self.module))
+                )
             except Unknowable:
                 return ANY
         if isinstance(statement, ast.For):

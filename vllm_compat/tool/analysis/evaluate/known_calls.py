@@ -74,16 +74,12 @@ def _keyword(evaluator: Evaluator, node: ast.Call, name: str) -> Value | None:
     )
 
 
-@_handles("vllm_version_is")
-def _version_is(evaluator: Evaluator, node: ast.Call) -> Value:
+def _version_guard(name: str, evaluator: Evaluator, node: ast.Call) -> Value:
     args = [*map(evaluator.value, node.args), *(evaluator.value(k.value) for k in node.keywords)]
-    return guards.version_guard(evaluator.side, "vllm_version_is", args)
+    return guards.version_guard(evaluator.side, name, args)
 
 
-@_handles("vllm_version_at_least")
-def _version_at_least(evaluator: Evaluator, node: ast.Call) -> Value:
-    args = [*map(evaluator.value, node.args), *(evaluator.value(k.value) for k in node.keywords)]
-    return guards.version_guard(evaluator.side, "vllm_version_at_least", args)
+_HANDLERS.update({name: functools.partial(_version_guard, name) for name in guards.VERSION_GUARDS})
 
 
 @_handles("vllm_has")

@@ -288,8 +288,4 @@ def _model_for(
         return None
     if all(p.annotation or p.name in {"self", "cls"} for p in function.signature.parameters):
         return None
-    if isinstance(home, Module):
-        found = side.global_named(home, name) or []
-    else:
-        found = side.upstream_attribute(home, name)
-    return next((f for f in found if isinstance(f, Function)), None)
+    return next((f for f in side.upstream_named(home, name) if isinstance(f, Function)), None)

@@ -101,10 +101,9 @@ def _probe(
     if name and len(resolved) == len(less_unknown(receiver)) == 1 and resolved[0].found is not None:
         atom, owner, found = resolved[0]
         side = evaluator.side
-        is_ours = side.builds_on_vllm(owner) if isinstance(owner, Class) else is_upstream(owner)
         # A plugin marks what it has patched with attributes that vLLM never has.
         if (
-            is_ours
+            side.involves_vllm(owner)
             and not isinstance(owner, Function)
             and (found or _is_a_name_of_vllm(side, owner, name))
         ):

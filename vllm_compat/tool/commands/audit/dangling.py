@@ -11,7 +11,8 @@ from ...._errors import CompatError
 from ....outline import Class, Module
 from ....outline.syntax import last_name
 from ...analysis.comparison import Comparison
-from ...analysis.mentions import function_at, lines_with
+from ...analysis.lines import function_at
+from ...analysis.mentions import lines_with
 from ...analysis.side import Side
 from ...analysis.uses import CallUse, ClassUse, ImportUse, MemberUse, MethodUse, StringUse, Use
 from ...analysis.values import Super
