@@ -16,6 +16,8 @@ from .questions import INDEXES, Question, Topic, has_match
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")
 # Reading these does not read the file's content. `isinstance` asks for `__class__`.
 _NOT_CONTENT = {"name", "path", "is_package", "is_test", "module", "may_match", "__class__"}
+# What a function keeps once it is parsed.
+_FROM_A_BODY = ("node", "header", "signature", "binders", "attributes_set", "identifiers", "words")
 
 
 class Reads:
@@ -60,7 +62,7 @@ class PluginModule(Module):
     def drop_bodies(self) -> None:
         """Free its functions' syntax trees. Each is parsed again if another file needs it."""
         for function in self.functions if self.is_outlined else ():
-            for cached in ("node", "binders", "words", "header"):
+            for cached in _FROM_A_BODY:
                 vars(function).pop(cached, None)
 
     # A type checker that saw this method would accept any misspelt attribute.
