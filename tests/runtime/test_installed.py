@@ -161,7 +161,7 @@ print(*sorted(name for name in set(sys.modules) - before if not name.startswith(
 
 def test_the_runtime_can_be_vendored_under_another_name(tmp_path):
     write(tmp_path, vllm_files() | {"vllm/envs.py": "A = 1", "plugin/__init__.py": ""})
-    unused = shutil.ignore_patterns("testing", "tool", "__main__.py")
+    unused = shutil.ignore_patterns("testing", "tool", "_project", "__main__.py")
     shutil.copytree(ROOT / "vllm_compat", tmp_path / "plugin/compat", ignore=unused)
     code = """
 import sys
