@@ -7,8 +7,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-import stringzilla
-
 from ...outline import Class, Function, Module, Variable
 from ...outline.definitions import Binding
 from ...outline.scope import Scope
@@ -71,19 +69,12 @@ def attributes_left(before: str, after: str) -> set[str]:
 
 def members_left(before: bytes, after: bytes) -> list[str]:
     """The members with a name of several words that the file no longer mentions at all."""
-    # Only the removed lines are read, which is much faster than comparing all words.
-    lines = () if before == after else set(before.split(b"\n")).difference(after.split(b"\n"))
-    members = set(_MEMBER.findall(b"\n" + b"\n".join(lines)))
-    return [name.decode() for name in members if b"_" in name.strip(b"_") and not _has(after, name)]
-
-
-def _has(source: bytes, word: bytes) -> bool:
-    end = 0
-    while (start := stringzilla.find(source, word, end)) >= 0:
-        end = start + len(word)
-        if source[max(start - 1, 0) : end + 1].translate(_ONLY_WORDS).strip() == word:
-            return True
-    return False
+    if before == after:
+        return []
+    removed = set(before.split(b"\n")).difference(after.split(b"\n"))
+    members = set(_MEMBER.findall(b"\n" + b"\n".join(removed)))
+    members = {name for name in members if b"_" in name.strip(b"_")}
+    return [name.decode() for name in members - words_in(after)] if members else []
 
 
 def words_in(source: bytes) -> set[bytes]:

@@ -20,7 +20,7 @@ from ..engine.run_rules import Engine
 from ..engine.suppression import not_suppressed
 from ..sources.history import History
 from ..sources.plugin_files import PluginFile
-from ..sources.snapshot import Snapshot, module_name
+from ..sources.snapshot import module_name
 from . import copied_lines
 from .keys import Key, changed_by
 from .surface import Places, Surface
@@ -186,8 +186,7 @@ class Causes:
         return not_suppressed([f for f in result.findings if not f.is_inherited], self._files[path])
 
     def _new_engine(self, old: int, new: int) -> Engine:
-        before: Snapshot = self._history.state(old)
-        after = self._history.state(new)
+        before, after = self._history.state(old), self._history.state(new)
         return Engine(before, after, self._plugin, names_left(before, after), self._shared)
 
     def _module(self, name: str, path: str, state: int) -> Module:

@@ -47,6 +47,14 @@ class Graph:
                     waiting.append(parent)
         return found
 
+    def first_parents(self, tip: str) -> list[str]:
+        """The loaded commits on the first-parent line of `tip`, oldest first."""
+        commits, tips = [], [tip]
+        while tips and tips[0] in self.parents:
+            commits.append(tips[0])
+            tips = self.parents[tips[0]]
+        return commits[::-1]
+
     def up_to(self, tip: str, without: Container[str] = ()) -> list[str]:
         """The loaded history of `tip`, with parents before their children."""
         ordered: list[str] = []

@@ -57,10 +57,11 @@ class Repository:
     def is_ancestor(self, commit: str, of: str) -> bool:
         return not self.git("rev-list", "-1", commit, f"^{of}")
 
+    def merge_bases(self, one: str, other: str) -> list[str]:
+        return self.git("merge-base", "--all", one, other, succeeds=(0, 1)).split()
+
     def merge_base(self, one: str, other: str) -> str | None:
-        # Unlike `git merge-base`, this does not fail where there is none.
-        _, _, *bases = self.git("rev-parse", f"{one}...{other}").split()
-        return bases[0].removeprefix("^") if bases else None
+        return next(iter(self.merge_bases(one, other)), None)
 
     def commit(self, revision: str) -> str | None:
         """The full hash of the commit that `revision` names, if there is one."""

@@ -8,7 +8,7 @@ import itertools
 import stringzilla
 
 from ..._errors import CompatError
-from ..git.commit import Commit
+from ..git.graph import Graph
 from ..git.repository import Repository
 from ..git.trees import Edits, differences
 from .commit_snapshot import CommitSnapshot
@@ -22,17 +22,14 @@ class History:
     """State 0 is the start, and state N is vLLM after the Nth first-parent commit."""
 
     def __init__(self, repository: Repository, start: str, end: str) -> None:
-        self._repository = repository
+        self.repository = repository
         self.start = CommitSnapshot(start, repository, start)
         self._end = end
-        span = f"{start}..{end}"
-        listed = repository.git("rev-list", "--reverse", "--topo-order", "--format=%H%x00%s", span)
-        # Git prints a line `commit HASH` above each of these.
-        lines = (line for line in listed.split("\n") if "\0" in line)
-        self.commits = [Commit(*line.split("\0", 1)) for line in lines]
-        by_hash = {commit.hash: commit for commit in self.commits}
-        first_parents = repository.git("rev-list", "--reverse", "--first-parent", span).split()
-        self.mainline = [by_hash[commit] for commit in first_parents]
+        graph = Graph(repository)
+        graph.load("--reverse", "--topo-order", f"{start}..{end}")
+        self.commits = list(map(graph.commit, graph.subjects))
+        first_parents = graph.first_parents(end)
+        self.mainline = list(map(graph.commit, first_parents))
         pairs = [(new, old) for old, new in itertools.pairwise([start, *first_parents])]
         self.changes = list(map(_in_the_package, differences(repository, pairs, ["vllm"])))
         self.blob = functools.lru_cache(maxsize=4096)(repository.blob)
@@ -46,7 +43,7 @@ class History:
 
     @functools.cached_property
     def end(self) -> CommitSnapshot:
-        return CommitSnapshot(self._end, self._repository, self._end)
+        return CommitSnapshot(self._end, self.repository, self._end)
 
 
 def _in_the_package(edits: Edits) -> Changes:

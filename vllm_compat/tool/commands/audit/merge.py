@@ -150,16 +150,11 @@ def _brought_in(
     bases = [commit[1:] for commit in parents if commit.startswith("-")]
     # If there is only one, it is the merge base, and git need not walk through all history.
     if len(bases) != 1:
-        bases = _merge_bases(repository, fork, upstream)
-    return bases, {c: its for c, its in parents.items() if not c.startswith("-")}
-
-
-def _merge_bases(repository: ScratchRepository, fork: str, upstream: str) -> list[str]:
-    bases = repository.git("merge-base", "--all", fork, upstream, succeeds=(0, 1)).split()
+        bases = repository.merge_bases(fork, upstream)
     if not bases:
         advice = " Run `git fetch --unshallow` there." if repository.is_shallow else ""
         raise CompatError(f"The merge's parents share no history in {repository.path}.{advice}")
-    return bases
+    return bases, {c: its for c, its in parents.items() if not c.startswith("-")}
 
 
 def _work_tree(repository: ScratchRepository) -> str:

@@ -31,16 +31,8 @@ class CatchUp:
         self._patches = Patches(scratch, graph)
         self._theirs = graph.up_to(upstream)
 
-    def mainline(self) -> list[str]:
-        """The first-parent commits of upstream that the fork lacks, oldest first."""
-        commits, tips = [], [self.upstream]
-        while tips and tips[0] in self._graph.parents:
-            commits.append(tips[0])
-            tips = self._graph.parents[tips[0]]
-        return commits[::-1]
-
     def stops(self) -> list[Stop]:
-        graph, mainline = self._graph, self.mainline()
+        graph, mainline = self._graph, self._graph.first_parents(self.upstream)
         with progress("Listing upstream's changes", None):
             self._patches.load(self._theirs)
         conflicts = Conflicts(self._scratch, graph, self._patches, self.fork).along(mainline)

@@ -40,9 +40,9 @@ class Conflicts:
         return [paths for shared, run in runs for paths in self._run(shared, [c for _, c in run])]
 
     def _bases(self, commit: str) -> list[str]:
-        found = self._scratch.git("merge-base", "--all", self._fork, commit, succeeds=(0, 1))
-        self._scratch.require_trees(*found.split())
-        return sorted(found.split())
+        found = self._scratch.merge_bases(self._fork, commit)
+        self._scratch.require_trees(*found)
+        return sorted(found)
 
     def _run(self, bases: list[str], commits: list[str]) -> Iterator[frozenset[str]]:
         merged = commits

@@ -32,7 +32,6 @@ def run(args: argparse.Namespace) -> Reply:
     from ...causes.search import Causes
     from ...engine.check import check
     from ...sources.history import History, require_a_range
-    from .lanes import Lanes
     from .plan import cut
     from .report import StepsReport
 
@@ -47,8 +46,6 @@ def run(args: argparse.Namespace) -> Reply:
     history = History(repository, start, end)
     outcome = check(history.start, history.end, plugin)
     steps = cut(history, Causes(history, plugin.files).of_everything(outcome.findings))
-    lanes = Lanes(
-        repository, {lane: clone.refs.commit_of(lane) for lane in config.lanes if lane != "main"}
-    )
+    lanes = {lane: clone.refs.commit_of(lane) for lane in config.lanes if lane != "main"}
     report = StepsReport(history, steps, lanes, outcome.incomplete, args.verbose)
     return Reply(report.render(args.format), outcome.exit_status, outcome.incomplete)

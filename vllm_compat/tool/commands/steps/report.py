@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ...base.escapes import printable
@@ -16,7 +16,6 @@ from ...report.markdown import code, problems
 from ...report.report import Report, counted
 from ...report.views import Views, at_most, table_row
 from ...sources.history import History
-from .lanes import Lanes
 from .plan import Step, Undone
 
 _MAX_IN_A_CELL = 6
@@ -26,7 +25,8 @@ _MAX_IN_A_CELL = 6
 class StepsReport(Views):
     history: History
     steps: list[Step]
-    lanes: Lanes
+    # The commit of each lane but `main`, or None if the clone lacks it.
+    lanes: Mapping[str, str | None]
     incomplete: list[str]
     verbose: bool
 
@@ -44,6 +44,17 @@ class StepsReport(Views):
     def _report(self, step: Step) -> Report:
         old, new = (self.history.state(state) for state in (step.state - 1, step.state))
         return Report(Outcome(step.findings, []), old, new, 0)
+
+    def _lanes_with(self, step: Step) -> list[str]:
+        """The lanes that have the step's cause. One that is not in the clone gets a `?`."""
+        if not step.findings:
+            return []
+        others = (
+            lane if pinned else f"{lane}?"
+            for lane, pinned in self.lanes.items()
+            if not pinned or self.history.repository.is_ancestor(step.commits[-1].hash, pinned)
+        )
+        return ["main", *others]
 
     def text(self) -> Iterator[str]:
         for number, step in enumerate(self.steps, 1):
@@ -70,14 +81,13 @@ class StepsReport(Views):
             shown = sites if self.verbose else at_most(_MAX_IN_A_CELL, sites)
             is_cut = is_cut or shown != sites
             cause = [_link(last), code(last.subject)] if step.findings else []
-            lanes = self.lanes.having(last.hash) if step.findings else []
             cells = (
                 str(number),
                 code(_range(step)),
                 str(len(step.commits)),
                 "<br>".join(shown) or "Nothing to do",
                 " ".join(filter(None, cause)),
-                ", ".join(map(code, lanes)),
+                ", ".join(map(code, self._lanes_with(step))),
             )
             yield table_row(cells)
         if is_cut:
@@ -109,7 +119,7 @@ class StepsReport(Views):
                 | {"undone_by": each.by.hash}
                 for each in step.undone
             ],
-            "lanes": self.lanes.having(last.hash) if step.findings else [],
+            "lanes": self._lanes_with(step),
         }
 
 
