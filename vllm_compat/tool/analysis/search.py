@@ -86,9 +86,15 @@ def reads(modules: Iterable[Module], name: str) -> Iterator[Mention]:
     return (mention for mention in found if mention.is_read)
 
 
-def reads_or_strings(modules: Iterable[Module], name: str) -> Iterator[Mention]:
-    found = _matching(modules, name, _read_of(name), "")
-    return (each for each in found if each.is_read or isinstance(each.node, ast.Constant))
+def may_read(modules: Iterable[Module], name: str) -> bool:
+    """A string counts too, since `getattr` or `attrgetter("config.name")` may get it later."""
+    for module in _that_may_match(modules, _read_of(name)):
+        found = _matching([module], name, _read_of(name), "")
+        if any(each.is_read or isinstance(each.node, ast.Constant) for each in found):
+            return True
+        if f'.{name}"' in module.text or f".{name}'" in module.text:
+            return True
+    return False
 
 
 def _read_of(name: str) -> str:

@@ -95,7 +95,7 @@ def _was_read(old: Side, variable: Variable) -> bool:
 
 
 def _is_a_read(node: ast.AST) -> bool:
-    """A plain import is none. It may also have been freed, which must not change the answer."""
+    """An import counts only with `as`, since its uses then have another name."""
     if isinstance(node, (ast.alias, ast.ImportFrom)):
         return bool(getattr(node, "asname", None))
     return not isinstance(getattr(node, "ctx", None), ast.Store)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import itertools
 from collections.abc import Iterator
 
 from ...outline import Class, Module, Variable
@@ -88,9 +87,9 @@ def _no_longer_read(
 
 @across_files
 def _may_be_read(side: Side, home: Module, name: str) -> bool:
-    """By vLLM or the plugin. A string with the name counts, since `getattr` may get it later."""
+    """By vLLM or the plugin. The places that are quickest to search come first."""
     places = [home], side.plugin.containing(name), search.upstream_modules(side, name, home.path)
-    return any(search.reads_or_strings(itertools.chain(*places), name))
+    return any(search.may_read(modules, name) for modules in places)
 
 
 def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
