@@ -62,8 +62,8 @@ class PluginModule(Module):
     def drop_bodies(self) -> None:
         """Free its functions' syntax trees. Each is parsed again if another file needs it."""
         for function in self.functions if self.is_outlined else ():
-            for cached in _FROM_A_BODY:
-                vars(function).pop(cached, None)
+            for cached in vars(function).keys() & _FROM_A_BODY:
+                delattr(function, cached)
 
     # A type checker that saw this method would accept any misspelt attribute.
     if not TYPE_CHECKING:

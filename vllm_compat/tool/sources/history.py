@@ -5,8 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 
-import stringzilla
-
 from ..._errors import CompatError
 from ..git.graph import Graph
 from ..git.repository import Repository
@@ -62,16 +60,15 @@ class State(BlobSnapshot):
         # Version guards get the same answer in all states, so only a commit's own changes show.
         self.build = history.end.build
 
-    def _search(self, word: str, in_models: bool) -> list[str]:
-        needle, changed = word.encode(), self._changed
+    def _candidates(self, word: str, in_models: bool) -> list[str]:
+        changed = self._changed
         before = self._history.start.containing(word, in_models=in_models)
         rewritten = (
             p
             for p, blob in changed.items()
             if blob and p.endswith(".py") and is_a_model(p) == in_models
         )
-        found = [path for path in rewritten if stringzilla.contains(self.read(path), needle)]
-        return [*found, *(path for path in before if path not in changed)]
+        return [*rewritten, *(path for path in before if path not in changed)]
 
 
 def require_a_range(repository: Repository, start: str, end: str) -> None:
