@@ -2,8 +2,11 @@
 
 import re
 
+import pytest
+
 from tests.trees import ROOT
-from vllm_compat.tool.rules import rule_names
+from vllm_compat.tool.analysis.uses import MemberUse
+from vllm_compat.tool.rules import rule, rule_names, rule_on_members
 
 from .scenarios import BOTH, assert_findings, lay_out
 
@@ -52,3 +55,11 @@ def test_every_rule_has_a_test_and_an_entry_in_the_docs():
     page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
 
     assert tested == set(re.findall(r"(?m)^## `(.*)`", page)) == set(rule_names())
+
+
+def test_a_rule_on_members_must_name_its_accesses():
+    def check(use: MemberUse, comparison): ...
+
+    with pytest.raises(TypeError, match="@rule_on_members"):
+        rule(check)
+    assert rule_on_members("read")(check) == ("test-rules", (MemberUse,), ("read",), check)

@@ -13,10 +13,10 @@ from ..analysis.uses import ClassUse
 from ..base.findings import Finding, Severity
 from ..evidence.inherited import is_only_a_base
 from ..evidence.names import short_name
+from . import rule
 
-USES = (ClassUse,)
 
-
+@rule
 def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls = comparison.old, comparison.new, use.cls
     lacking = _unimplemented(new, cls)

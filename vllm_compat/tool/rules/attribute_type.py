@@ -14,9 +14,8 @@ from ..analysis.uses import MemberUse
 from ..base.findings import Finding
 from ..evidence.names import short_name
 from ..evidence.types import type_text
+from . import rule_on_members
 
-USES = (MemberUse,)
-ACCESSES = {"read", "write"}
 _LITERALS = {
     **dict.fromkeys((ast.List, ast.ListComp), "list"),
     **dict.fromkeys((ast.Set, ast.SetComp), "set"),
@@ -27,6 +26,7 @@ _NAMED = {"list": "list", "set": "set", "deque": "deque"} | dict.fromkeys(
 )
 
 
+@rule_on_members("read", "write")
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     return _read(use, comparison) if use.access == "read" else _written(use, comparison)
 

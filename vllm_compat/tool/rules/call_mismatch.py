@@ -17,8 +17,8 @@ from ..base.findings import Finding, Severity
 from ..evidence.calls import callee_names, is_patched, namesake_signature, old_signature
 from ..evidence.names import closest
 from ..evidence.types import is_within
+from . import rule
 
-USES = (CallUse,)
 # A decorator that is not listed here may change what a function takes.
 _KEEP_THE_SIGNATURE = {
     *("classmethod", "staticmethod", "abstractmethod", "override", "final", "contextmanager"),
@@ -28,6 +28,7 @@ _KEEP_THE_SIGNATURE = {
 _ONLY_SUBCLASSES: tuple[Severity, str] = ("review", "Only some of its subclasses have this field")
 
 
+@rule
 def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     if not use.problems or use.setting.expects("TypeError"):
         return

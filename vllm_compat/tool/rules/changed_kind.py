@@ -15,12 +15,12 @@ from ..analysis.uses import MemberUse, MethodUse, TypeUse
 from ..analysis.values import Instance, Super
 from ..base.findings import Finding, Severity
 from ..evidence.names import short_name
+from . import rule_on_members
 
-USES = (TypeUse, MemberUse, MethodUse)
-ACCESSES = {"read", "call", "write", "mock"}
 _PLAIN_TYPES = {"bool", "int", "float", "str", "list", "dict", "set", "tuple"}
 
 
+@rule_on_members("read", "call", "write", "mock")
 def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(use, TypeUse):
         if use.setting.expects("TypeError"):

@@ -17,15 +17,15 @@ from ..evidence.calls import callee_names
 from ..evidence.names import closest
 from ..evidence.omitted_keywords import omitted_blindly, omitted_keywords
 from ..evidence.replacements import Replacement, delegates, replacement
+from . import rule_on_members
 
-USES = (MethodUse, MemberUse)
-ACCESSES = {"write"}
 # A body is a copy if it has this share of the original's names.
 _COPY_SHARE = 0.5
 _LONG_SHARE = 0.8
 _EMPTY_BODIES = {"pass", "raise", "return", "None", "NotImplementedError", "True", "False"}
 
 
+@rule_on_members("write")
 def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if found := replacement(use, comparison):
         yield from _compare(use, comparison, found)

@@ -13,13 +13,14 @@ from ..analysis.side import Side
 from ..analysis.uses import StringUse
 from ..base.findings import Finding
 from ..evidence.names import renamed_member
+from . import rule
 
-USES = (StringUse,)
 _VARIABLE = re.compile(r"VLLM_[A-Z0-9_]*[A-Z0-9]")
 _SETTERS = {"store", "key", "setenv", "putenv", "setdefault"}
 _LINES_TO_ASK = 2
 
 
+@rule
 def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, name = comparison.old, comparison.new, use.text
     if use.context not in _SETTERS or not _VARIABLE.fullmatch(name):

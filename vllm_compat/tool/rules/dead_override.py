@@ -17,10 +17,10 @@ from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.inherited import callers, can_run
 from ..evidence.names import closest, member_names, renamed_member, upstream_home
+from . import rule
 
-USES = (MethodUse,)
 
-
+@rule
 def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls, name = comparison.old, comparison.new, use.cls, use.method.name
     if old is None or not new.knows_bases(cls) or new.overridden(cls, name):

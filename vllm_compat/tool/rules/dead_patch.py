@@ -15,11 +15,10 @@ from ..analysis.uses import MemberUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.names import member_names, renamed_member, whereabouts
-
-USES = (MemberUse,)
-ACCESSES = {"write"}
+from . import rule_on_members
 
 
+@rule_on_members("write")
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
     if use.receiver is not owner or old is None:

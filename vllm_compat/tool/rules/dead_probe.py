@@ -14,11 +14,10 @@ from ..analysis.uses import ImportUse, MemberUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.names import member_names, renamed_member, upstream_home
-
-USES = (MemberUse,)
-ACCESSES = {"probe"}
+from . import rule_on_members
 
 
+@rule_on_members("probe")
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, owner, name = comparison.old, comparison.new, use.owner, use.name
     if use.found or old is None or isinstance(owner, Function):

@@ -16,11 +16,10 @@ from ..analysis.uses import ClassUse, MemberUse
 from ..analysis.values import Instance
 from ..base.findings import Finding, Severity
 from ..evidence.names import member_names, renamed_member, short_name, upstream_home
-
-USES = (MemberUse, ClassUse)
-ACCESSES = {"write"}
+from . import rule_on_members
 
 
+@rule_on_members("write")
 def check(use: MemberUse | ClassUse, comparison: Comparison) -> Iterator[Finding]:
     return (
         _set_in_a_class(use, comparison) if isinstance(use, ClassUse) else _written(use, comparison)

@@ -13,8 +13,8 @@ from ..analysis.side import Side
 from ..analysis.uses import StringUse
 from ..base.findings import Finding, Severity
 from ..evidence.names import whereabouts
+from . import rule
 
-USES = (StringUse,)
 _DOTTED = re.compile(r"vllm(?:\.[A-Za-z_]\w*)+(?::[A-Za-z_][\w.]*\w)?")
 _A_CLASS = re.compile(r":|\.[A-Z]+[a-z]\w*$")
 _RESOLVERS = {"patch", "import_module", "__import__", "resolve_obj_by_qualname", "delattr"}
@@ -25,6 +25,7 @@ _HARMLESS = {
 }
 
 
+@rule
 def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, name = comparison.old, comparison.new, use.text.replace(":", ".")
     if use.context in _HARMLESS or not _DOTTED.fullmatch(use.text) or new.find(name) != []:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from ..analysis.comparison import Comparison
 from ..analysis.uses import MemberUse, RefusalUse
 from ..base.findings import Finding
+from . import rule
 
-USES = (RefusalUse,)
 _IMPORT_ERRORS = {"ImportError", "ModuleNotFoundError"}
 
 
+@rule
 def check(use: RefusalUse, comparison: Comparison) -> Iterator[Finding]:
     if use.setting.expects(use.exception):
         return

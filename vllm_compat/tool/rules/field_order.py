@@ -10,10 +10,10 @@ from ..analysis.comparison import Comparison
 from ..analysis.side import Side, is_upstream
 from ..analysis.uses import ClassUse
 from ..base.findings import Finding
+from . import rule
 
-USES = (ClassUse,)
 
-
+@rule
 def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, cls = comparison.old, comparison.new, use.cls
     clash = _clash(new, cls) if cls.node.decorator_list else None

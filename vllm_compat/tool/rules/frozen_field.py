@@ -12,11 +12,10 @@ from ..analysis.side import Side, is_upstream
 from ..analysis.uses import MemberUse
 from ..analysis.values import Instance
 from ..base.findings import Finding
-
-USES = (MemberUse,)
-ACCESSES = {"write"}
+from . import rule_on_members
 
 
+@rule_on_members("write")
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     # `object.__setattr__` gets past it.
     if not (isinstance(use.receiver, Instance) and isinstance(use.node, ast.Attribute)):

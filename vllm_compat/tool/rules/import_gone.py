@@ -15,10 +15,10 @@ from ..analysis.side import Side
 from ..analysis.uses import CATCH_ALL, ImportUse
 from ..base.findings import Finding, Severity
 from ..evidence.names import whereabouts
+from . import rule
 
-USES = (ImportUse,)
 
-
+@rule
 def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(use.node, ast.ImportFrom) and use.node.names[0].name == "*":
         yield from _lost_from_a_star(use, comparison)

@@ -20,11 +20,10 @@ from ..evidence.inherited import is_only_a_base
 from ..evidence.names import member_names, renamed_member, short_name, upstream_home, whereabouts
 from ..evidence.set_indirectly import is_set_by_a_helper, may_have_a_computed_name
 from ..evidence.supplied import always_sets, is_only_declared, is_only_set_sometimes
-
-USES = (MemberUse,)
-ACCESSES = {"read", "call", "mock"}
+from . import rule_on_members
 
 
+@rule_on_members("read", "call", "mock")
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if isinstance(use.owner, Function):
         return

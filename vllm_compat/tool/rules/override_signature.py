@@ -14,9 +14,8 @@ from ..base.findings import Finding
 from ..evidence.calls import callee_names
 from ..evidence.proofs import find_proofs
 from ..evidence.replacements import Replacement, replacement, surroundings
+from . import rule_on_members
 
-USES = (MethodUse, MemberUse)
-ACCESSES = {"write", "mock"}
 # CustomOp sends one call to any of these, and only the first spells out what it takes.
 _DISPATCHED = {"forward_oot": "forward_native"}
 _Mismatch = tuple[str, str]
@@ -30,6 +29,7 @@ _WORDING = {
 }
 
 
+@rule_on_members("write", "mock")
 def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
     found = replacement(use, comparison)
     if found is None or found.new.is_property or found.function.is_property:

@@ -12,11 +12,10 @@ from ..base.findings import Finding
 from ..evidence.calls import callee_names, may_have_changed, old_signature
 from ..evidence.replacements import replacement
 from ..evidence.types import is_within, type_text
-
-USES = (CallUse, MethodUse, MemberUse)
-ACCESSES = {"write"}
+from . import rule_on_members
 
 
+@rule_on_members("write")
 def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
     line = use.line
     if isinstance(use, CallUse):

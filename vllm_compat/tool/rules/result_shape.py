@@ -13,13 +13,13 @@ from ..base.findings import Finding
 from ..evidence.calls import callee_names, is_patched
 from ..evidence.replacements import replacement
 from ..evidence.types import is_within, type_text
+from . import rule_on_members
 
-USES = (CallUse, UnpackUse, MethodUse, MemberUse)
-ACCESSES = {"write"}
 _AWAITABLE = re.compile(r"->.*(?:Async|Awaitable|Coroutine|Future|Task)", re.S)
 _PLAIN_DECORATORS = {"abstractmethod", "classmethod", "staticmethod", "override"}
 
 
+@rule_on_members("write")
 def check(
     use: CallUse | UnpackUse | MethodUse | MemberUse, comparison: Comparison
 ) -> Iterator[Finding]:

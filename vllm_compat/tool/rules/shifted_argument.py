@@ -10,10 +10,10 @@ from ..analysis.comparison import Comparison
 from ..analysis.uses import CallUse
 from ..base.findings import Finding
 from ..evidence.calls import callee_names, is_patched, may_have_changed
+from . import rule
 
-USES = (CallUse,)
 
-
+@rule
 def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     if use.problems or not use.arguments.positional:
         return

@@ -18,11 +18,10 @@ from ..analysis.values import class_of
 from ..base.findings import Finding, Severity
 from ..evidence.inherited import callers, can_run, is_replaced_everywhere
 from ..evidence.replacements import delegates, replacement
-
-USES = (MethodUse, MemberUse)
-ACCESSES = {"write"}
+from . import rule_on_members
 
 
+@rule_on_members("write")
 def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Finding]:
     if (use.method.name if isinstance(use, MethodUse) else use.name) != "__init__":
         return
