@@ -25,7 +25,7 @@ def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     if any(last_name(base) in {"ABC", "Protocol"} for base in cls.node.bases):
         return
     before = _unimplemented(old, cls) if old and comparison.ran_before(use) else {}
-    # A class that lacked some already was never instantiated: a base, or a holder of statics.
+    # A class that already lacked some was never instantiated, so it may be only a base class.
     severity: Severity = "review" if before else "break"
     if not before.keys().isdisjoint(lacking):
         comparison.left_out.append(use)
@@ -35,7 +35,7 @@ def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
         heir = search.subclass_with(new, new.plugin.containing(cls.name), cls, name)
         if heir and is_only_a_base(new, cls):
             continue
-        change = f"`{short_name(method)}` is {'now ' * bool(old)}abstract"
+        change = f"`{short_name(method)}` is {'now ' if old else ''}abstract"
         detail = f"`{cls.name}` does not define it"
         yield comparison.finding(use, severity, method.qualified_name, change, detail)
 

@@ -1,4 +1,4 @@
-"""A call that no longer binds. Each parameter is judged alone, so an old fault hides no new one."""
+"""A call that no longer fits. Each parameter is judged alone, so an old fault hides no new one."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ def check(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
         return
     before = comparison.before(use)
     if was is None and comparison.ran_before(use):
-        # The old vLLM does not say what is called here, so the callee's namesake stands in.
+        # The callee is unknown on the old vLLM, so use the old definition of the same name.
         was = namesake_signature(use, comparison)
     known = before.problems if before else bind(use.arguments, was) if was else []
     problems = [p for p in use.problems if p not in known]
@@ -114,9 +114,9 @@ def _describe(
     lost = [p.name for p in was.parameters if p.by_position and p.name not in slots] if was else []
     if lost:
         listed = ", ".join(f"`{each}`" for each in lost)
-        how = " by position" * (lost[0] in now.names)
+        how = " by position" if lost[0] in now.names else ""
         return lost[0], f"`{label}` no longer takes {listed}{how}"
-    return "", f"`{label}` takes {len(slots)} positional argument{'s' * (len(slots) != 1)}"
+    return "", f"`{label}` takes {len(slots)} positional argument{'' if len(slots) == 1 else 's'}"
 
 
 def _is_a_subclass_field(problem: Problem, use: CallUse, side: Side) -> bool:
@@ -138,14 +138,14 @@ def _is_decorated(callee: Function | Class) -> bool:
 def _binds_to_an_override(use: CallUse, comparison: Comparison, was: Signature | None) -> bool:
     """An object that is declared with vLLM's class may be of the plugin's subclass.
 
-    So may the `self` of the plugin's own base, if it counted on that before vLLM had the method.
+    The same holds for `self` in the plugin's own base class, if the old vLLM lacked the method.
     """
     callee, cls, new = use.callee, use.receiver, comparison.new
     if not (isinstance(callee, Function) and cls and (is_upstream(cls) or was is None)):
         return False
     heir = search.subclass_with(new, new.plugin.containing(callee.name), cls, callee.name)
     if heir is None and search.plugin_patches(new, cls.module, cls.name):
-        # The class that takes its place need not derive from it.
+        # A class that is patched over vLLM's class does not have to inherit from it.
         heir = next(search.classes_with(new.plugin.containing(callee.name), callee.name), None)
     own = (heir and new.attribute(heir, callee.name)) or []
     return any(

@@ -51,7 +51,7 @@ def check(use: TypeUse | MemberUse | MethodUse, comparison: Comparison) -> Itera
 
 
 def _written_through(side: Side, cls: Class, name: str) -> list[Definition]:
-    """A property takes a write, also one by which a subclass means to make the attribute."""
+    """A base's property receives the write, even if the subclass means to create a field."""
     holder = next((base for base in side.classes(cls) if name in base.scope), None)
     return side.follow(side.bindings(holder, name)) if holder else []
 
@@ -63,7 +63,7 @@ def _now_a_function(
     severity: Severity,
     detail: str,
 ) -> Finding:
-    change = f"`{function.name}` is {'now ' * bool(comparison.old)}a function, not a class"
+    change = f"`{function.name}` is {'now ' if comparison.old else ''}a function, not a class"
     returns = function.header.returns
     hint = f"It returns `{ast.unparse(returns)}`" if returns else ""
     return comparison.finding(
@@ -119,7 +119,7 @@ def _is_read_only(function: Function) -> bool:
 def _member(use: MemberUse, cls: Class, old: Side, comparison: Comparison) -> Iterator[Finding]:
     now = _kind(use.found)
     on_instance = isinstance(use.receiver, Instance)
-    # Only these are suspect, which spares looking up the old side for nearly every use.
+    # Only these cases can be faults, so most uses need no look at the old vLLM.
     if on_instance and (use.access, now) in {("write", "property"), ("call", "property")}:
         severity: Severity = "break"
     elif (on_instance and use.access == "call" and _is_plain_data(use.found[0])) or (
@@ -183,7 +183,7 @@ def _is_per_instance(definition: Definition) -> bool:
 def _of_another_kind(
     use: MethodUse | MemberUse, own: Function, cls: Class, name: str, comparison: Comparison
 ) -> Iterator[Finding]:
-    """A property in the place of what is now a method, or a method in the place of a value."""
+    """The plugin has a property where vLLM now has a method, or the other way round."""
     old, now = comparison.old, comparison.new.upstream_attribute(cls, name)
     first = now[0] if now else None
     is_a_field = isinstance(first, Variable) and not own.is_property and _is_plain_data(first)
@@ -239,7 +239,7 @@ def _over_a_field(
         comparison.left_out.append(use)
     else:
         change = (
-            f"`{short_name(assigned)}` is {'now ' * bool(old)}a field that the constructor sets"
+            f"`{short_name(assigned)}` is {'now ' if old else ''}a field that the constructor sets"
         )
         severity: Severity = "silent" if is_cached else "break"
         detail = "Its value hides this property" if is_cached else "This property has no setter"

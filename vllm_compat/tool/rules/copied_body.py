@@ -1,4 +1,4 @@
-"""A body that the plugin has copied or replaced, and that vLLM has moved on from."""
+"""A body that the plugin has copied or replaced, and that vLLM has changed since."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
 
 
 def _base_constructors(found: Replacement, comparison: Comparison) -> Iterator[Replacement]:
-    """A constructor that runs none of vLLM's may hold a copy of each."""
+    """A constructor that calls none of vLLM's may contain a copy of any base's constructor."""
     old, new, home = comparison.old, comparison.new, found.home
     if found.name == "__init__" and old and isinstance(home, Class) and not delegates(found):
         for base in filter(is_upstream, new.classes(home)):
@@ -72,7 +72,7 @@ def _compare(
     if is_a_copy:
         omissions = list(_omissions(found, comparison, set(now) - own))
     elif not is_wrapper:
-        # Another way to the same result has to fill the same fields.
+        # A body that is not a copy must still pass new keywords to the classes that it constructs.
         omissions = list(omitted_keywords(found, comparison, set(now) - set(then) - own, Class))
     for name, line, change, detail in omissions:
         yield comparison.finding(
@@ -101,7 +101,7 @@ def _own_names(found: Replacement) -> set[str]:
 
 
 def _set_or_passed(function: Function) -> set[tuple[bool, str]]:
-    """Names before a `=`, each with whether it is an attribute. It may hold too many."""
+    """Names before a `=`, each with whether it is an attribute. It may list extra names."""
     words = function.words
     runs = zip(["", *words], words, words[1:], [*words[2:], ""], strict=False)
     return {
@@ -118,7 +118,7 @@ def _omissions(
     assert found.old
     was, now = _set_or_passed(found.old), _set_or_passed(found.new)
     fields = {name for is_field, name in now - was if is_field and name in lacking}
-    # One that only has a new name is no omission, where the copy did not set it before either.
+    # Ignore a field that was only renamed, if the copy did not set the old name either.
     unset = {name for is_field, name in was - now if is_field} - set(found.function.words)
     if fields := {name for name in fields if not closest(name, unset)}:
         yield from _unset_fields(found, comparison, fields)
@@ -141,10 +141,8 @@ def _unset_fields(
         for target in targets:
             if not (isinstance(target, ast.Attribute) and target.attr in fields):
                 continue
-            if (
-                isinstance(value := getattr(statement, "value", None), ast.Constant)
-                and value.value is None
-            ):
+            value = getattr(statement, "value", None)
+            if isinstance(value, ast.Constant) and value.value is None:
                 continue
             name, receiver = target.attr, dotted(target.value)
             if receiver is None or not (
@@ -154,7 +152,7 @@ def _unset_fields(
             fields.discard(name)
             if receiver == "self" and isinstance(home, Class):
                 supplied = [d for d in new.attribute(home, name) or () if not is_upstream(d)]
-                # skipped-init says more about a constructor: whether anything needs the field.
+                # Constructors are left to skipped-init, which checks that the field is needed.
                 if supplied or found.name == "__init__" or not _is_read_elsewhere(new, found, name):
                     continue
             yield name, found.line, f"now sets `{receiver}.{name}`", "This copy does not"

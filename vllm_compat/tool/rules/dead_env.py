@@ -25,7 +25,7 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     old, new, name = comparison.old, comparison.new, use.text
     if use.context not in _SETTERS or not _VARIABLE.fullmatch(name):
         return
-    # The plugin's own table of variables, after the model of `vllm.envs`, sets nothing.
+    # The plugin may declare variables in a table like `vllm.envs`. That does not set them.
     if name in (comparison.module.lazy or ()):
         return
     if old is None or _is_read(new, name):
@@ -36,7 +36,7 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
         return
     for module in new.plugin.containing(name):
         for read in filter(_reads_the_environment, mentions(module, name)):
-            # Asking just before, whether the user has set it, is part of setting it.
+            # A read just above only checks whether the user has set it, so it does not count.
             above = use.line - getattr(read.node, "lineno", 0)
             if not (module is comparison.module and 0 <= above <= _LINES_TO_ASK):
                 return
@@ -51,12 +51,11 @@ def _is_read(side: Side, name: str) -> bool:
         for mention in mentions(module, name):
             if module.name != "vllm.envs":
                 return True
-            # There it is only declared, unless another variable or a helper consults it.
+            # `vllm.envs` only declares it, unless another variable or a helper there reads it.
             if mention.function and _reads_the_environment(mention):
                 return True
             table = module.lazy or {}
-            is_inside_another = name not in table and _reads_the_environment(mention)
-            if is_inside_another:
+            if name not in table and _reads_the_environment(mention):
                 return True
     return False
 
@@ -65,8 +64,6 @@ def _reads_the_environment(mention: Mention) -> bool:
     parent = mention.parent
     if isinstance(parent, ast.Subscript):
         return isinstance(parent.ctx, ast.Load)
-    is_lookup = isinstance(parent, ast.Call) and getattr(parent.func, "attr", "") in {
-        "get",
-        "getenv",
-    }
-    return is_lookup or isinstance(parent, ast.Compare)
+    if isinstance(parent, ast.Call):
+        return getattr(parent.func, "attr", "") in {"get", "getenv"}
+    return isinstance(parent, ast.Compare)

@@ -30,7 +30,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
     was = [d for d in old.overridden(cls, name) if isinstance(d, Function)]
     if not was or may_inherit(new, cls, name, surely=True) or not comparison.ran_before(use):
         return
-    # With its successor beside it, it is there for the old vLLM.
+    # If the class also defines the new method, it keeps this one for the old vLLM.
     own = [method.name for method in use.method.owner.scope.functions] if use.method.owner else []
     fresh = [n for n in own if new.overridden(cls, n) and not old.overridden(cls, n)]
     hands_on = any(caller.name in fresh for caller in callers(new, cls, use.method))
@@ -60,7 +60,7 @@ def check(use: MethodUse, comparison: Comparison) -> Iterator[Finding]:
 
 def _plugin_may_call(new: Side, old: Side, cls: Class, name: str) -> bool:
     for read in search.reads(new.plugin.containing(name), name):
-        # An override that hands the call on is as dead as this one.
+        # A call from another override of this method does not count, since that is dead too.
         caller = read.function.owner if read.function and read.function.name == name else None
         is_an_override = caller and old.upstream_attribute(caller, name)
         if not is_an_override and search.may_be(new, read.receiver(new), cls) is not False:
@@ -77,18 +77,18 @@ def _was_sent_to_workers(old: Side, cls: Class, method: Function) -> bool:
 
 
 def _was_called_on_self(old: Side, cls: Class, method: Function) -> bool:
-    """By a method of vLLM's that the plugin's class inherits, and that can run."""
+    """Whether the plugin's class inherited a method that called it and could run."""
     return any(is_upstream(c) and can_run(old, cls, c) for c in callers(old, cls, method))
 
 
 def _has_an_alias(method: Function) -> bool:
-    """As in `new_name = old_name`, in the body of its class."""
+    """Whether its class has a line such as `new_name = old_name`."""
     body = method.owner.node.body if method.owner else []
     return any(getattr(getattr(node, "value", None), "id", None) == method.name for node in body)
 
 
 def _uses_of(old: Side, method: Function) -> Iterator[Mention]:
-    """Also by its name in a string, as a worker's methods are."""
+    """A name in a string counts too, since vLLM calls a worker's methods that way."""
     used = re.compile(rf"""{method.name}\b(?<=[."']{method.name})""")
     for module in search.upstream_modules(old, method.name, method.module.path):
         found = mentions(module, method.name, lines_with(module, used))

@@ -28,13 +28,9 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
             yield from _bypassed(use, owner, old, comparison)
         return
     home = comparison.old_owner(use)
-    if (
-        not is_upstream(owner)
-        or isinstance(owner, Function)
-        or not isinstance(home, (Module, Class))
-    ):
+    if not is_upstream(owner) or isinstance(owner, Function):
         return
-    was = old.upstream_named(home, name)
+    was = old.upstream_named(home, name) if isinstance(home, (Module, Class)) else []
     if not was or not comparison.ran_before(use):
         return
     severity: Severity = "silent"
@@ -76,10 +72,8 @@ def _bypassed(
     takes_it = re.compile(rf"\b{stem}(?:\.| import (?:\([^)]*|.*)\b){name}\b")
     if not any(takes_it.search(other.text) for other in search.upstream_modules(new, name)):
         symbol = f"{module.name}.{name}"
-        change, hint = (
-            f"vLLM no longer uses `{symbol}`",
-            f"It is defined as `{moved.qualified_name}`",
-        )
+        change = f"vLLM no longer uses `{symbol}`"
+        hint = f"It is defined as `{moved.qualified_name}`"
         yield comparison.finding(use, "silent", symbol, change, "Nothing uses this patch", hint)
 
 

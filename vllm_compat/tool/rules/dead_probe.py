@@ -35,7 +35,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
             return
         if is_upstream(owner):
             heirs = [m for m in search.upstream_modules(new, name) if owner.name in m.text]
-            # Asking is how code tells the subclasses that have it from those that do not.
+            # The probe may be there to tell which subclasses have the member.
             heir = search.plugin_heir_with(new, owner, name) or getattr(
                 search.subclass_with(new, heirs, owner, name), "name", None
             )

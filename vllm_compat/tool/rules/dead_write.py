@@ -21,15 +21,15 @@ from . import rule_on_members
 
 @rule_on_members("write")
 def check(use: MemberUse | ClassUse, comparison: Comparison) -> Iterator[Finding]:
-    return (
-        _set_in_a_class(use, comparison) if isinstance(use, ClassUse) else _written(use, comparison)
-    )
+    if isinstance(use, ClassUse):
+        return _set_in_a_class(use, comparison)
+    return _written(use, comparison)
 
 
 def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     """A subclass's own value for a setting such as `supports_x = True`."""
     old, new, cls = comparison.old, comparison.new, use.cls
-    # A dataclass's fields are its own, whoever else had them.
+    # A dataclass declares its own fields, even if a base had the same names.
     if old is None or cls.node.decorator_list or not new.knows_bases(cls):
         return
     for name in cls.scope:
@@ -52,10 +52,8 @@ def _set_in_a_class(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
             and not _is_read(new, search.upstream_reads(new, name, near), cls)
         ):
             symbol, label = member_names(was, upstream_home(new, cls), name)
-            detail, hint = (
-                "vLLM no longer reads what this sets",
-                renamed_member(old, new, was[0], name),
-            )
+            detail = "vLLM no longer reads what this sets"
+            hint = renamed_member(old, new, was[0], name)
             yield comparison.finding(
                 use, "silent", symbol, f"`{label}` is gone", detail, hint, line=own.line
             )
@@ -119,7 +117,7 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         return
     if hint and _sets_the_successor(use, hint, comparison):
         return
-    # Where the plugin reads it too and vLLM has no successor, it has become the plugin's own.
+    # If the plugin reads it and vLLM has no new name for it, it is now the plugin's attribute.
     if not (hint or is_upstream(cls)) and _is_read(
         new, search.reads(new.plugin.containing(name), name), cls
     ):
@@ -144,7 +142,7 @@ def _written(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
 
 
 def _sets_the_successor(use: MemberUse, hint: str, comparison: Comparison) -> bool:
-    """Setting both names serves both vLLMs."""
+    """Code that sets both the old and the new name works on both vLLMs."""
     return any(
         isinstance(other, MemberUse)
         and (other.access, other.owner) == ("write", use.owner)
@@ -155,7 +153,7 @@ def _sets_the_successor(use: MemberUse, hint: str, comparison: Comparison) -> bo
 
 
 def _stands_in_for_a_constructor(use: MemberUse) -> bool:
-    """It has to set what vLLM's sets, read or not."""
+    """Such a constructor must set all that vLLM's constructor sets, even if nothing reads it."""
     function = use.setting.function
     return bool(function and function.name.endswith("init__") and "super()" not in function.source)
 

@@ -18,7 +18,7 @@ from . import rule
 _DOTTED = re.compile(r"vllm(?:\.[A-Za-z_]\w*)+(?::[A-Za-z_][\w.]*\w)?")
 _A_CLASS = re.compile(r":|\.[A-Z]+[a-z]\w*$")
 _RESOLVERS = {"patch", "import_module", "__import__", "resolve_obj_by_qualname", "delattr"}
-# These ask whether it exists, stand in for it, or use the text as a mere label.
+# These only test whether the name exists, replace it, or use the text as a label.
 _HARMLESS = {
     *("guard", "part", "modules", "find_spec", "importorskip", "getLogger", "init_logger"),
     *("startswith", "endswith", "get", "pop", "setdefault", "assertLogs", "at_level", "set_level"),
@@ -35,7 +35,7 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
     if old and not was and comparison.ran_before(use) and _lacks_the_same(old, new, name):
         comparison.left_out.append(use)
         return
-    # Where nothing shows that it ever was a name, it may be a file's name or a metric's.
+    # Without evidence that it was a Python name, it may be the name of a file or a metric.
     if not (
         was or is_resolved or (use.context not in {"key", "compare"} and _A_CLASS.search(use.text))
     ):
@@ -60,7 +60,7 @@ def check(use: StringUse, comparison: Comparison) -> Iterator[Finding]:
 
 
 def _lacks_the_same(old: Side, new: Side, name: str) -> bool:
-    """It counts as the same where the old source cannot say."""
+    """Also true if the old source does not show whether the name exists."""
     return old.find(name) is None or _first_missing(old, name) == _first_missing(new, name)
 
 

@@ -23,10 +23,10 @@ def check(use: RefusalUse, comparison: Comparison) -> Iterator[Finding]:
     if comparison.record.is_dead(use.node):
         return
     members = (other for other in comparison.record.uses if isinstance(other, MemberUse))
-    # `assert hasattr(...)` is a dead probe.
+    # The rule dead-probe reports `assert hasattr(...)`.
     if any(member.statement is use.guard and not member.found for member in members):
         return
-    # A function may never be called on this vLLM, and whoever imports a module may fall back.
+    # A function may never be called on this vLLM, and the importer may catch an ImportError.
     is_certain = not (use.setting.function or use.exception in _IMPORT_ERRORS)
     how = "`assert` fails" if isinstance(use.node, ast.Assert) else "`raise` is reached"
     yield comparison.finding(

@@ -27,7 +27,7 @@ def check(use: ClassUse, comparison: Comparison) -> Iterator[Finding]:
     for name in clash:
         if owner := next((base for base in bases if name in base.scope.annotated), None):
             has = "has a default" if name == optional else "has no default"
-            change = f"`{owner.name}.{name}` {'now ' * bool(old)}{has}"
+            change = f"`{owner.name}.{name}` {'now ' if old else ''}{has}"
             detail = f"Defining `{cls.name}` raises: `{required}` has none and follows `{optional}`"
             yield comparison.finding(use, "break", f"{owner.qualified_name}.{name}", change, detail)
             return

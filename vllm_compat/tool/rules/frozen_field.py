@@ -17,7 +17,7 @@ from . import rule_on_members
 
 @rule_on_members("write")
 def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
-    # `object.__setattr__` gets past it.
+    # `object.__setattr__` can still write to a frozen dataclass.
     if not (isinstance(use.receiver, Instance) and isinstance(use.node, ast.Attribute)):
         return
     frozen = _frozen_holder(comparison.new, use.receiver.cls, use.name)
@@ -31,7 +31,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
         if isinstance(then, Class) and _frozen_holder(old, then, use.name):
             comparison.left_out.append(use)
             return
-    change = f"`{frozen.name}` is {'now ' * bool(old)}frozen"
+    change = f"`{frozen.name}` is {'now ' if old else ''}frozen"
     detail = f"`{use.name}` cannot be set"
     yield comparison.finding(use, "break", frozen.qualified_name, change, detail)
 

@@ -26,7 +26,7 @@ def check(use: ImportUse, comparison: Comparison) -> Iterator[Finding]:
     if not comparison.new.lacks(use.module, use.name) or use.setting.expects(exception):
         return
     old, new = comparison.old, comparison.new
-    # A missing module and a missing name are two faults, since mending one leaves the other.
+    # A missing module and a missing name are two faults, since fixing one leaves the other.
     if old and _lacks_the_same(use, old) and comparison.ran_before(use):
         comparison.left_out.append(use)
         return

@@ -63,7 +63,7 @@ def check(use: MemberUse, comparison: Comparison) -> Iterator[Finding]:
 
 
 def _keeps_the_original(use: MemberUse, comparison: Comparison) -> bool:
-    """Whether it comes before the patch that would supply the name, in the same run of code."""
+    """Whether this read runs before the patch that would supply the name."""
     patches = [
         other
         for other in comparison.record.uses
@@ -81,7 +81,7 @@ def _keeps_the_original(use: MemberUse, comparison: Comparison) -> bool:
 def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]:
     old = comparison.old
     twin = old and old.counterpart(use.owner)
-    # These spare walking the old side, which shows whether the receiver was of another class.
+    # These shortcuts avoid a slow walk of the old side to find the receiver's old class.
     if old and isinstance(twin, (Module, Class)):
         if was := old.upstream_named(twin, use.name):
             return was
@@ -99,14 +99,14 @@ def _old_definitions(use: MemberUse, comparison: Comparison) -> list[Definition]
 
 
 def _had_the_owner(use: MemberUse, comparison: Comparison) -> bool:
-    """False where the owner, or the base that it has from vLLM, is new."""
+    """False if the owner, or its base class in vLLM, is new."""
     return bool(
         comparison.namesake(upstream_home(comparison.new, use.owner)) or comparison.before(use)
     )
 
 
 def _may_be_a_stand_in(use: MemberUse, comparison: Comparison) -> bool:
-    """The plugin may have put an object of its own there, which only acts as that class does."""
+    """The receiver may be the plugin's own object, which only imitates vLLM's class."""
     if not isinstance(use.receiver, Instance):
         return False
     if isinstance(use.node, ast.Attribute) and dotted(use.node.value) == "self":
@@ -135,7 +135,7 @@ def _receiver_was(twin: Module | Class, use: MemberUse, old: Side, module: Modul
 def _judge(
     use: MemberUse, cls: Class, comparison: Comparison, *, had_it: bool
 ) -> tuple[Severity, str] | None:
-    """None where something else may well supply it."""
+    """The severity and the detail, or None if other code probably supplies the member."""
     new = comparison.new
     if use.found and not is_only_declared(new, use.found[0]):
         return "break", "The plugin sets it only on some paths"

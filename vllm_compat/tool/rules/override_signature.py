@@ -16,10 +16,10 @@ from ..evidence.proofs import find_proofs
 from ..evidence.replacements import Replacement, replacement, surroundings
 from . import rule_on_members
 
-# CustomOp sends one call to any of these, and only the first spells out what it takes.
+# CustomOp may send a call to either method, and only `forward_native` lists the parameters.
 _DISPATCHED = {"forward_oot": "forward_native"}
 _Mismatch = tuple[str, str]
-# For each kind: what vLLM's function does, the same as a change, and what the plugin's does.
+# For each mismatch: the verb for one vLLM, the verb for two, and the plugin's fault.
 _WORDING = {
     "new": ("takes", "now takes", "cannot take it"),
     "lost": ("does not take", "no longer takes", "requires it"),
@@ -54,7 +54,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         return
     symbol, label = callee_names(comparison.new, found.new)
     names = {name for _, name in mismatches}
-    # A stub that only raises did so before.
+    # An override that only raises an error failed on the old vLLM too.
     is_a_stub = found.function.words[:1] == ["raise"]
     proofs = {} if is_a_stub else find_proofs(found, constructed, comparison.new, own, now, names)
     if comparison.old and not (found.old or proofs) and comparison.ran_before(use):
@@ -64,7 +64,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         )
     for kind, name in mismatches:
         site, severity = proofs.get(name, ("", "review"))
-        # What is added or dropped moves all that follows it.
+        # Adding or removing a parameter moves those after it. Report only the cause.
         is_a_consequence = kind == "moved" and any(
             k != "moved" and (other in proofs or not site) for k, other in mismatches
         )
@@ -88,7 +88,7 @@ def _newly_passed(
     own: Signature,
     names: set[str],
 ) -> Iterator[Finding]:
-    """Parameters that it never could take, and that vLLM has begun to pass."""
+    """Parameters that the override could never take, and that vLLM now passes."""
     old, new = comparison.old, comparison.new
     if not (names and old and found.old) or found.function.words[:1] == ["raise"]:
         return
@@ -104,10 +104,8 @@ def _newly_passed(
     for name in sorted(proofs.keys() - passed_before.keys()):
         place, severity = proofs[name]
         what = "patch" if found.is_patch else "override"
-        change, detail = (
-            f"vLLM now passes `{name}` to `{label}`",
-            f"This {what} cannot take it. See the call at {place}",
-        )
+        change = f"vLLM now passes `{name}` to `{label}`"
+        detail = f"This {what} cannot take it. See the call at {place}"
         yield comparison.finding(
             use, severity, f"{symbol}.{name}", change, detail, line=found.line, now="new"
         )
@@ -137,7 +135,7 @@ def _as_called(function: Function, found: Replacement) -> Signature:
 
 
 def _mismatches(own: Signature, upstream: Signature) -> list[_Mismatch]:
-    """What a caller who follows `upstream` can do, and `own` cannot bear."""
+    """The ways in which a call that fits `upstream` can fail to fit `own`."""
     mine, theirs = ([p.name for p in s.parameters if p.by_position] for s in (own, upstream))
     renamed = {
         name
@@ -149,12 +147,12 @@ def _mismatches(own: Signature, upstream: Signature) -> list[_Mismatch]:
     for parameter in upstream.parameters:
         name = parameter.name
         if name in own.names:
-            is_moved = name in mine and name in theirs and mine.index(name) != theirs.index(name)
-            found += [("moved", name)] * is_moved
-            found += [("optional", name)] * (name in required and not parameter.required)
-            found += [("positional", name)] * (
-                name in theirs and name not in mine and not own.more_positions
-            )
+            if name in mine and name in theirs and mine.index(name) != theirs.index(name):
+                found.append(("moved", name))
+            if name in required and not parameter.required:
+                found.append(("optional", name))
+            if name in theirs and name not in mine and not own.more_positions:
+                found.append(("positional", name))
         elif not own.more_keywords or (
             name in theirs[len(mine) :] and not own.more_positions and name not in renamed
         ):
@@ -176,7 +174,7 @@ def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
     bases = [base for base in side.classes(home) if is_upstream(base)]
     if any(last_name(decorator) == "register_oot" for decorator in home.node.decorator_list):
         return bases[:1]
-    # As a platform names its worker, scheduler or communicator, or registers a layer.
+    # A platform names its worker, scheduler or communicator in a string, or registers a layer.
     is_named = re.compile(
         rf"""[.:]{home.name}["']|register_oot\((?:[^()]*|[^()]*\)\()\b{home.name}\b"""
     )
@@ -185,7 +183,7 @@ def _constructed_by_vllm(found: Replacement, side: Side) -> list[Class]:
         if is_named.search(text):
             return bases[:1]
         for base in bases:
-            # In a table or call for register_oot, or patched over the name.
+            # The class is in a table or a call for `register_oot`, or is patched over its base.
             replaces = rf"""(?:["']{base.name}["']\]?\s*[:=,]|\.{base.name}\s*=)\s*{home.name}\b"""
             if base.name in text and re.search(replaces, text):
                 return [base]

@@ -37,7 +37,7 @@ def check(use: CallUse | MethodUse | MemberUse, comparison: Comparison) -> Itera
         assert then.annotation
         assert now.annotation
         symbol, label = callee_names(comparison.new, callee)
-        renamed = f"{now.name}: " * (now.name != then.name)
+        renamed = f"{now.name}: " if now.name != then.name else ""
         change = (
             f"`{then.name}` of `{label}` was `{type_text(then.annotation)}`, "
             f"and is now `{renamed}{type_text(now.annotation)}`"
@@ -55,7 +55,7 @@ def _narrowed(use: CallUse, was: Signature) -> list[tuple[Parameter, Parameter]]
 def _pairs(
     was: Signature, now: Signature, names: Collection[str]
 ) -> Iterator[tuple[Parameter, Parameter]]:
-    """Each of these old parameters, with the one that has its name or else has taken its place."""
+    """Pairs each old parameter with the new one of the same name, or else the same position."""
     by_name = {parameter.name: parameter for parameter in now.parameters}
     for old, new in zip(was.parameters, now.parameters, strict=False):
         if old.by_position and new.by_position and new.name not in was.names:

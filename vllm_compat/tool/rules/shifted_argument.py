@@ -32,7 +32,7 @@ def _first_shift(use: CallUse, was: Signature) -> tuple[int, str, str] | None:
     before, now = ([p.name for p in s.parameters if p.by_position] for s in (was, use.signature))
     slots = zip(use.arguments.positional, before, now, strict=False)
     for number, (argument, meant, gets) in enumerate(slots, 1):
-        # Where neither name is on the other side, the parameter was only renamed.
+        # If neither name is in the other signature, the parameter was only renamed.
         is_shifted = meant != gets and (meant in use.signature.names or gets in was.names)
         if is_shifted and last_name(argument) != gets:
             return number, meant, gets

@@ -1,4 +1,4 @@
-"""A constructor that never runs vLLM's, which now sets something that inherited code reads."""
+"""A constructor skips vLLM's constructor, which now sets something that inherited code reads."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         return
     needed_before = _skipped(old, then, found.function)
     own = found.function.attributes_set_on("self")
-    # A class that lacked attributes before only ever ran those methods that did without them.
+    # If the class already lacked attributes, the methods that read them never ran on it.
     lacked = [
         name for name in needed_before if name not in own and not _is_supplied(old, then, name)
     ]
@@ -52,7 +52,7 @@ def check(use: MethodUse | MemberUse, comparison: Comparison) -> Iterator[Findin
         if name in own or (name in needed_before and any(_readers(old, then, name))):
             continue
         readers = list(_readers(new, cls, name))
-        # vLLM's other code is asked only for a class that used to have all of its base's.
+        # Look for readers outside the class only if it used to have all of its base's attributes.
         if (not readers and (lacked or name in needed_before)) or _is_supplied(new, cls, name):
             continue
         live = (r for r in readers if can_run(new, cls, r) and not _is_patched(new, cls, r))
@@ -83,7 +83,7 @@ def _read_from_outside(side: Side, cls: Class, name: str, init: Function) -> str
 
 
 def _skipped(side: Side, cls: Class, init: Function) -> dict[str, Function]:
-    """Each attribute that only a constructor which `init` does not run would have set."""
+    """The attributes that are set only by constructors which `init` skips."""
     classes = side.classes(cls)
     runs_from = len(classes)
     names = [base.name for base in classes]
