@@ -106,3 +106,23 @@ def test_an_incomplete_run_does_not_rewrite_it(check, tmp_path):
 
     assert check(COPY, method("x + 1"), method("x + 2"), "--update-baseline").status == 2
     assert (tmp_path / "baseline.json").read_text() == FORMAT_1
+
+
+GUARD = "from vllm_compat import vllm_version_is\nassert vllm_version_is('{}')\n"
+
+
+def test_an_accepted_guard_does_not_accept_another(check):
+    first, second = GUARD.format("0.28.0"), GUARD.format("0.28.0").replace("')", "') and ready()")
+    check(first, "", "", "--update-baseline")
+
+    assert check(first, "", "").sites == []
+    assert check(second, "", "").sites == [("plugin/a.py", 2, "failed-guard")]
+
+
+@pytest.mark.parametrize(("number", "more"), [(1, {}), (2, {"upstream": ""})])
+def test_a_guard_that_was_stored_without_its_condition(check, tmp_path, number, more):
+    entry = {"path": "plugin/a.py", "rule": "failed-guard", "severity": "break", "symbol": "vllm"}
+    stored = {"format": number, "accepted": [entry | more | {"count": 1}]}
+    write(tmp_path, {"baseline.json": json.dumps(stored)})
+
+    assert check(GUARD.format("0.28.0"), "", "").sites == []

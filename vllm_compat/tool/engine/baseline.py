@@ -46,6 +46,8 @@ def _read(baseline: Path) -> Counter[_Entry]:
         for each in stored["accepted"]:
             path, rule, severity, symbol = (str(each[field]) for field in _Entry._fields[:4])
             upstream = str(each["upstream"]) if "upstream" in each else None
+            if rule == "failed-guard" and not upstream:
+                upstream = None  # It was stored without a condition, so it matches any guard.
             entry = _Entry(path, rule, severity, symbol, upstream, each.get("backward") is True)
             counts[entry] += int(each["count"])
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:

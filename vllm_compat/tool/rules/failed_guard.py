@@ -35,4 +35,6 @@ def check(use: RefusalUse, comparison: Comparison) -> Iterator[Finding]:
         "vllm",
         "A guard in the plugin refuses this vLLM",
         f"This {how}, so what follows it is not checked",
+        # A baseline tells the guards of one file apart by their conditions.
+        now=ast.unparse(use.guard.test),
     )
