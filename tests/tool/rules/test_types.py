@@ -101,6 +101,15 @@ SCENARIOS = {
             reset()  #> silent result-shape is now async
             stream()
             await always()
+        async def awaits():
+            await reset()
+            await asyncio.gather(reset(), always())
+            await always(), print(reset())  #> silent result-shape is now async
+        async def serves_both():
+            result = reset()
+            if inspect.isawaitable(result):
+                await result
+            other = reset()  #> silent result-shape is now async
     """,
     "a value that is now a sequence of them": """
         == vllm/a.py

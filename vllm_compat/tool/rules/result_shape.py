@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Function
+from ...outline.syntax import assignments, dotted, last_name
 from ..analysis.comparison import Comparison
 from ..analysis.uses import CallUse, MemberUse, MethodUse, UnpackUse
 from ..base.findings import Finding
@@ -16,6 +17,8 @@ from ..evidence.types import is_within, type_text
 from . import rule_on_members
 
 _AWAITABLE = re.compile(r"->.*(?:Async|Awaitable|Coroutine|Future|Task)", re.S)
+# These functions of asyncio run the coroutine that they are given.
+_SCHEDULERS = {"create_task", "ensure_future", "gather", "wait_for", "run_until_complete"}
 _PLAIN_DECORATORS = {"abstractmethod", "classmethod", "staticmethod", "override"}
 
 
@@ -38,10 +41,28 @@ def _not_awaited(use: CallUse, comparison: Comparison) -> Iterator[Finding]:
     # A plain function may give an awaitable or an async generator too.
     if then.decorators <= _PLAIN_DECORATORS and not _AWAITABLE.search(then.header_text):
         before = comparison.before(use)
-        if before and not is_patched(use, comparison):
+        if before and not _is_awaited(use) and not is_patched(use, comparison):
             symbol, label = callee_names(comparison.new, now)
             change, detail = f"`{label}` is now async", "It runs only if it is awaited"
             yield comparison.finding(use, "silent", symbol, change, detail, now="async")
+
+
+def _is_awaited(use: CallUse) -> bool:
+    """Whether the function awaits the result, either at once or through a variable."""
+    nodes = list(ast.walk(use.setting.function.node)) if use.setting.function else []
+    names = {
+        dotted(target)
+        for node in nodes
+        if isinstance(node, ast.stmt)
+        for target, value in assignments(node)
+        if value is use.node
+    }
+    awaited = [node.value for node in nodes if isinstance(node, ast.Await)]
+    awaited += [node.iter for node in nodes if isinstance(node, ast.AsyncFor)]
+    for node in nodes:
+        if isinstance(node, ast.Call) and last_name(node) in _SCHEDULERS:
+            awaited += node.args
+    return any(each is use.node or dotted(each) in names - {None} for each in awaited)
 
 
 def _unpacked(use: UnpackUse, comparison: Comparison) -> Iterator[Finding]:
