@@ -84,7 +84,7 @@ def _no_longer_read(
 
 @across_files
 def _may_be_read(side: Side, home: Module, name: str) -> bool:
-    """By vLLM or the plugin. The places that are quickest to search come first."""
+    """Whether vLLM or the plugin may read it. The quickest places to search come first."""
     places = [home], side.plugin.containing(name), search.upstream_modules(side, name, home.path)
     return any(search.may_read(modules, name) for modules in places)
 
