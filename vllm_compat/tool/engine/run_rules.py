@@ -68,8 +68,6 @@ class Engine:
         if problem:
             # The error may have left unfinished memos, which the next file must not use.
             self._open_releases()
-        module.drop_bodies()
-        collector.collect_recent()
         return FileResult(path, findings, problem, context.reads.paths, context.reads.questions)
 
     def _findings(
@@ -91,6 +89,9 @@ class Engine:
         searches = self._new.snapshot.searches
         known = len(searches)
         results = [self.check(path) for path in paths]
+        for path in paths:
+            self._plugin.by_path[path].drop_bodies()
+        collector.collect_recent()
         return Batch(results, dict(list(searches.items())[known:]))
 
     def check_all(self, paths: Sequence[str]) -> Iterator[FileResult]:
