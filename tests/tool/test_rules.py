@@ -5,7 +5,7 @@ import re
 import pytest
 
 from tests.trees import ROOT
-from vllm_compat.tool.analysis.uses import MemberUse
+from vllm_compat.tool.analysis.core.uses import MemberUse
 from vllm_compat.tool.rules import rule, rule_names, rule_on_members
 
 from .scenarios import BOTH, assert_findings, lay_out

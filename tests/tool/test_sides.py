@@ -5,12 +5,12 @@ import weakref
 import pytest
 
 from vllm_compat.outline import Opaque
-from vllm_compat.tool.analysis.context import FileContext
-from vllm_compat.tool.analysis.memo import memoized, memoized_in_cycles
+from vllm_compat.tool.analysis.core.context import FileContext
+from vllm_compat.tool.analysis.core.memo import memoized, memoized_in_cycles
+from vllm_compat.tool.analysis.core.plugin import Plugin
+from vllm_compat.tool.analysis.core.release import Release
+from vllm_compat.tool.analysis.core.side import Side, across_files
 from vllm_compat.tool.analysis.pair import alone
-from vllm_compat.tool.analysis.plugin import Plugin
-from vllm_compat.tool.analysis.release import Release
-from vllm_compat.tool.analysis.side import Side, across_files
 from vllm_compat.tool.sources.plugin_files import PluginFile
 from vllm_compat.tool.sources.snapshot import BlobSnapshot
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from ...outline import Class, Function, Module
 from ..base.findings import Finding, Severity, Span
+from .core.side import Side
+from .core.uses import CATCH_ALL, MemberUse, Use
 from .earlier_failures import cannot_import, origins
 from .moves import moved_from
-from .side import Side
-from .uses import CATCH_ALL, MemberUse, Use
 from .walk import Walk
 
 _Use = TypeVar("_Use", bound=Use)

@@ -12,7 +12,7 @@ from ...outline import Function, Module
 from ...outline.definitions import Binding, Import
 from ...outline.scope import imports_of
 from ...outline.syntax import assignments
-from .side import Side
+from .core.side import Side
 
 
 def origins(node: ast.AST, function: Function | None, module: Module) -> Iterator[ast.AST]:

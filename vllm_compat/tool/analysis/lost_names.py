@@ -9,9 +9,9 @@ from ...outline.definitions import Import
 from ..sources.snapshot import Snapshot
 from . import search
 from .changes import members_left
-from .memo import memoized
-from .side import Side, across_files
-from .values import ANY, Instance, Value
+from .core.memo import memoized
+from .core.side import Side, across_files
+from .core.values import ANY, Instance, Value
 
 # These files define the objects that plugins pass around without annotations.
 _CORE = re.compile(r"vllm/(?:v1/|config/|[^/]*$)")

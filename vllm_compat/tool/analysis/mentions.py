@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from ...outline import Function, Module
 from ...outline.syntax import dotted
+from .core.lines import function_at, nodes_on_lines
+from .core.side import Side
+from .core.values import Value
 from .evaluate.frames import LazyFrame
-from .lines import function_at, nodes_on_lines
-from .side import Side
-from .values import Value
 
 
 class Mention(NamedTuple):

@@ -9,10 +9,10 @@ from ...outline import Class, Definition, Function, Module, Variable
 from ...outline.definitions import Binding, Import, Named
 from ...outline.skeleton import code_words
 from ..sources.snapshot import module_name
-from .memo import memoized
-from .release import Release, Resolver
+from .core.memo import memoized
+from .core.release import Release, Resolver
+from .core.side import Side
 from .search import upstream_modules
-from .side import Side
 
 _MAX_PLACES = 2
 _SAME_BODY_SHARE = 0.6

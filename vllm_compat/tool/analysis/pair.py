@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from ...outline import Class, Definition, Module
 from ...outline.definitions import Import
 from . import lost_names, moves
-from .context import FileContext
+from .core.context import FileContext
+from .core.release import Release
+from .core.side import Contrast, Side
+from .core.values import Value
 from .evaluate.trial_runs import judge_at_module_level
-from .release import Release
-from .side import Contrast, Side
-from .values import Value
 
 
 class Pair(Contrast):

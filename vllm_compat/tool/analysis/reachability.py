@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from ...outline import Function, Module
 from . import search
+from .core.lines import function_at
+from .core.plugin import PluginModule
+from .core.side import Side, across_files
 from .evaluate import lazy_imports
-from .lines import function_at
 from .mentions import Mention, lines_with, mentions
-from .plugin import PluginModule
-from .side import Side, across_files
 from .walk import Walk
 
 _MAX_CALL_DEPTH = 2

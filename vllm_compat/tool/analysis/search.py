@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator
 from ...outline import Class, Module
 from ...outline.syntax import last_name
 from ..sources.snapshot import is_a_model, module_name
-from .memo import memoized
+from .core.memo import memoized
+from .core.plugin import PluginModule
+from .core.release import Resolver
+from .core.side import Side, across_files
+from .core.values import Value, class_of
 from .mentions import Mention, lines_at, mentions
-from .plugin import PluginModule
-from .release import Resolver
-from .side import Side, across_files
-from .values import Value, class_of
 
 _CLASS = re.compile(r"class (\w+) *(?:\[.*\])?\(((?:#.*|[^:#])*)")
 _ALIAS = re.compile(r"\n *(_*[A-Z]\w*)(?:: [^=\n]+)? = ([\w.]+)(?=\s)")

@@ -14,14 +14,14 @@ from ...outline.scope import Scope
 from ...outline.skeleton import FunctionNode
 from ...outline.syntax import last_name, type_parameters
 from ...outline.tree import Base
+from .core.lines import function_at
+from .core.side import Side, is_upstream
+from .core.uses import ClassUse, MethodUse, Record, Setting, TypeUse
+from .core.values import ANY, UNSURE
 from .evaluate import guards, patches
 from .evaluate.expressions import Env
 from .evaluate.flow import Flow
 from .evaluate.meanings import parameter_values
-from .lines import function_at
-from .side import Side, is_upstream
-from .uses import ClassUse, MethodUse, Record, Setting, TypeUse
-from .values import ANY, UNSURE
 
 _SKIPS_IF = {"skipif": True, "skipIf": True, "skipUnless": False}
 

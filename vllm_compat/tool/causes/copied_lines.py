@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 import stringzilla
 
 from ...outline import Module
-from ..analysis.lines import function_at
+from ..analysis.core.lines import function_at
 from ..base.findings import Finding
 
 RULE = "copied-line"

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from ...outline import Class, Function, Module, Variable
 from ..analysis.changes import changes, words_in
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import (
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import (
     CallUse,
     ClassUse,
     ImportUse,

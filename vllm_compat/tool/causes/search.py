@@ -9,9 +9,9 @@ from typing import NamedTuple, TypeVar
 
 from ...outline import Module
 from ...outline.skeleton import SourceError
+from ..analysis.core.plugin import Plugin
+from ..analysis.core.release import SharedModules, shared_key
 from ..analysis.lost_names import names_left
-from ..analysis.plugin import Plugin
-from ..analysis.release import SharedModules, shared_key
 from ..base import collector
 from ..base.findings import Finding
 from ..base.progress import progress

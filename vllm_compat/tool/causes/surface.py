@@ -7,12 +7,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..._errors import CompatError
 from ...outline import Function, Module
-from ..analysis.context import FileContext
+from ..analysis.core.context import FileContext
+from ..analysis.core.plugin import Plugin
+from ..analysis.core.release import Release
+from ..analysis.core.side import Side
+from ..analysis.core.uses import ImportUse, MemberUse
 from ..analysis.pair import alone
-from ..analysis.plugin import Plugin
-from ..analysis.release import Release
-from ..analysis.side import Side
-from ..analysis.uses import ImportUse, MemberUse
 from ..analysis.walk import Walk
 from ..base import collector
 from ..base.workers import in_batches

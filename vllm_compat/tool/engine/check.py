@@ -41,8 +41,8 @@ def _check_afresh(
 ) -> list[FileResult]:
     # Imported here, so that a run with all results in the cache starts faster.
     from .. import rules
+    from ..analysis.core.plugin import Plugin
     from ..analysis.lost_names import names_left
-    from ..analysis.plugin import Plugin
     from ..base import workers
     from ..sources.comparable import require_whole
 

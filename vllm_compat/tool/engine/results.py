@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._project.cache import cache_dir, sealed, unsealed, write_atomically
-from ..analysis.questions import Question, answered_otherwise
+from ..analysis.core.questions import Question, answered_otherwise
 from ..base.findings import Finding
 from ..sources.plugin_files import PluginFile
 from ..sources.snapshot import Snapshot

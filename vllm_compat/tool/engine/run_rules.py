@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ..._errors import CompatError
 from ...outline import Module
 from ..analysis.comparison import Comparison
-from ..analysis.context import FileContext
+from ..analysis.core.context import FileContext
+from ..analysis.core.plugin import Plugin
+from ..analysis.core.release import Release, SharedModules
 from ..analysis.pair import Pair, alone
-from ..analysis.plugin import Plugin
 from ..analysis.reachability import is_guarded_off, is_idle
-from ..analysis.release import Release, SharedModules
 from ..base import collector
 from ..base.findings import Finding
 from ..base.workers import in_batches

@@ -12,13 +12,13 @@ import stringzilla
 from ...outline import Class, Function, Module, Signature
 from ...outline.skeleton import BRACKETS, SourceError, parse
 from ...outline.syntax import dotted, last_name
-from ..analysis.binding import Arguments, bind
+from ..analysis.core.binding import Arguments, bind
+from ..analysis.core.memo import memoized
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.values import Instance, Subclass, Super, class_of
 from ..analysis.evaluate.frames import LazyFrame
-from ..analysis.memo import memoized
 from ..analysis.mentions import Mention, mentions
 from ..analysis.search import upstream_modules, writes
-from ..analysis.side import Side, is_upstream
-from ..analysis.values import Instance, Subclass, Super, class_of
 from .inherited import can_run, is_replaced_everywhere
 from .replacements import Replacement
 

@@ -9,9 +9,9 @@ import stringzilla
 from ...outline import Class, Function, Module, Signature
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import CallUse
 from ..analysis.evaluate.calls import target_of
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import CallUse
 from .names import full_name, short_name
 
 

@@ -7,7 +7,7 @@ import enum
 import logging
 
 from ...outline import Class, Opaque
-from ..analysis.side import Side
+from ..analysis.core.side import Side
 
 # torch.nn.Module's public members, and the tables that plugins reach into.
 _LAYER = set(

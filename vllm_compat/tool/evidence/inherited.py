@@ -9,8 +9,8 @@ from itertools import chain
 from ...outline import Class, Function, Module
 from ...outline.syntax import dotted, last_name
 from ..analysis import search
-from ..analysis.memo import memoized_in_cycles
-from ..analysis.side import Side, across_files, is_upstream
+from ..analysis.core.memo import memoized_in_cycles
+from ..analysis.core.side import Side, across_files, is_upstream
 
 
 def is_replaced(side: Side, cls: Class, method: Function) -> bool:

@@ -8,9 +8,9 @@ from collections.abc import Collection, Iterable
 
 from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.definitions import Binding, Import, Named
-from ..analysis.memo import memoized
+from ..analysis.core.memo import memoized
+from ..analysis.core.side import Side, is_upstream
 from ..analysis.moves import is_alike, moved_from, moved_to
-from ..analysis.side import Side, is_upstream
 
 _RENAME_LIKENESS = 0.5
 # Upper-case names share long prefixes, so they must be more alike.

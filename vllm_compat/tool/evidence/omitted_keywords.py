@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from ...outline import Class, Function
 from ...outline.skeleton import BRACKETS
 from ...outline.syntax import dotted, last_name
-from ..analysis.binding import Arguments
 from ..analysis.comparison import Comparison
+from ..analysis.core.binding import Arguments
+from ..analysis.core.side import Side
+from ..analysis.core.uses import CallUse, Record
+from ..analysis.core.values import ANY
 from ..analysis.evaluate import calls
 from ..analysis.evaluate.frames import LazyFrame
-from ..analysis.side import Side
-from ..analysis.uses import CallUse, Record
-from ..analysis.values import ANY
 from ..analysis.walk import Walk
 from .calls import is_patched
 from .replacements import Replacement

@@ -7,10 +7,10 @@ from itertools import islice
 
 from ...outline import Class, Function, Signature
 from ...outline.syntax import last_name
-from ..analysis.binding import Arguments, bind
+from ..analysis.core.binding import Arguments, bind
+from ..analysis.core.side import Side
 from ..analysis.mentions import Mention
 from ..analysis.search import upstream_modules
-from ..analysis.side import Side
 from ..base.findings import Severity
 from .call_sites import (
     calls_named,

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ...outline import Class, Definition, Function, Module
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import is_upstream
+from ..analysis.core.uses import MemberUse, MethodUse
 from ..analysis.evaluate.patches import WRAPPER, is_on_an_instance
-from ..analysis.side import is_upstream
-from ..analysis.uses import MemberUse, MethodUse
 
 _NEARBY = 200
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 
 from ...outline import Class, Function
+from ..analysis.core.side import Side
 from ..analysis.evaluate.meanings import global_value
-from ..analysis.side import Side
 
 _COMPUTED = re.compile(r"(?:self\.register_(?:parameter|buffer)\(|setattr\(self,)\s*\w")
 _HELPER = re.compile(r"\n[ \t]+(\w+)\(\s*self\s*[,)]")

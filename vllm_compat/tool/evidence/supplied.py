@@ -9,12 +9,12 @@ from ...outline import Class, Definition, Function, Variable
 from ...outline.constructor import is_a_record
 from ...outline.syntax import TRY_NODES, assignments, dotted, strings_in
 from ..analysis.comparison import Comparison
+from ..analysis.core.memo import memoized
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse
 from ..analysis.evaluate import guards
 from ..analysis.evaluate.frames import LazyFrame
-from ..analysis.memo import memoized
 from ..analysis.mentions import lines_at
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse
 
 
 def is_only_set_sometimes(use: MemberUse, comparison: Comparison) -> bool:

@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from typing import Any, NamedTuple, TypeVar, get_args, get_type_hints
 
-from ..analysis import uses
 from ..analysis.comparison import Comparison
-from ..analysis.uses import Access, MemberUse, Use
+from ..analysis.core import uses
+from ..analysis.core.uses import Access, MemberUse, Use
 from ..base.findings import Finding
 
 _Use = TypeVar("_Use", bound=Use)

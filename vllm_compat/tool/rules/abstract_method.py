@@ -8,8 +8,8 @@ from ...outline import Class, Function, Opaque
 from ...outline.syntax import last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import ClassUse
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import ClassUse
 from ..base.findings import Finding, Severity
 from ..evidence.inherited import is_only_a_base
 from ..evidence.names import short_name

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from ...outline import Class, Definition, Variable
 from ...outline.syntax import assignments, last_name
 from ..analysis.comparison import Comparison
-from ..analysis.side import is_upstream
-from ..analysis.uses import MemberUse
+from ..analysis.core.side import is_upstream
+from ..analysis.core.uses import MemberUse
 from ..base.findings import Finding
 from ..evidence.names import short_name
 from ..evidence.types import type_text

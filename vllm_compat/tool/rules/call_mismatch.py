@@ -9,10 +9,10 @@ from itertools import chain
 from ...outline import Class, Function, Signature
 from ...outline.syntax import last_name
 from ..analysis import search
-from ..analysis.binding import Problem, bind
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import CallUse
+from ..analysis.core.binding import Problem, bind
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import CallUse
 from ..base.findings import Finding, Severity
 from ..evidence.calls import callee_names, is_patched, namesake_signature, old_signature
 from ..evidence.names import closest

@@ -10,9 +10,9 @@ from dataclasses import replace
 from ...outline import Class, Definition, Function, Signature, Variable
 from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse, MethodUse, TypeUse
-from ..analysis.values import Instance, Super
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse, MethodUse, TypeUse
+from ..analysis.core.values import Instance, Super
 from ..base.findings import Finding, Severity
 from ..evidence.names import short_name
 from . import rule_on_members

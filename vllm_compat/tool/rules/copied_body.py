@@ -10,8 +10,8 @@ from ...outline import Class, Function
 from ...outline.syntax import dotted, last_name, statements
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse, MethodUse
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse, MethodUse
 from ..base.findings import Finding
 from ..evidence.calls import callee_names
 from ..evidence.names import closest

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side
+from ..analysis.core.uses import StringUse
 from ..analysis.mentions import Mention, mentions
-from ..analysis.side import Side
-from ..analysis.uses import StringUse
 from ..base.findings import Finding
 from ..evidence.names import renamed_member
 from . import rule

@@ -10,9 +10,9 @@ from ...outline import Class, Function
 from ...outline.syntax import last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MethodUse
 from ..analysis.mentions import Mention, lines_with, mentions
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MethodUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.inherited import callers, can_run

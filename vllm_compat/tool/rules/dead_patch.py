@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from ...outline import Class, Function, Module, Variable
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse
 from ..analysis.mentions import mentions
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.names import member_names, renamed_member, whereabouts

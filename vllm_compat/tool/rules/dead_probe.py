@@ -9,8 +9,8 @@ from ...outline import Class, Function, Module
 from ...outline.syntax import last_name, statements
 from ..analysis import search
 from ..analysis.comparison import Comparison
-from ..analysis.side import is_upstream
-from ..analysis.uses import ImportUse, MemberUse
+from ..analysis.core.side import is_upstream
+from ..analysis.core.uses import ImportUse, MemberUse
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.names import member_names, renamed_member, upstream_home

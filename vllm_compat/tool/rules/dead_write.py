@@ -10,10 +10,10 @@ from ...outline.constructor import dataclass_option
 from ...outline.definitions import Named
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side, across_files, is_upstream
+from ..analysis.core.uses import ClassUse, MemberUse
+from ..analysis.core.values import Instance
 from ..analysis.mentions import Mention
-from ..analysis.side import Side, across_files, is_upstream
-from ..analysis.uses import ClassUse, MemberUse
-from ..analysis.values import Instance
 from ..base.findings import Finding, Severity
 from ..evidence.names import member_names, renamed_member, short_name, upstream_home
 from . import rule_on_members

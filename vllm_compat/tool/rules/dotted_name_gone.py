@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from ...outline import Class, Module
 from ...outline.definitions import Named
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side
+from ..analysis.core.uses import StringUse
 from ..analysis.search import plugin_patches
-from ..analysis.side import Side
-from ..analysis.uses import StringUse
 from ..base.findings import Finding, Severity
 from ..evidence.names import whereabouts
 from . import rule

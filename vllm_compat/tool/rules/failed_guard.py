@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from ..analysis.comparison import Comparison
-from ..analysis.uses import MemberUse, RefusalUse
+from ..analysis.core.uses import MemberUse, RefusalUse
 from ..base.findings import Finding
 from . import rule
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from ...outline import Class
 from ...outline.constructor import dataclass_decorator
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import ClassUse
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import ClassUse
 from ..base.findings import Finding
 from . import rule
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from ...outline import Class
 from ...outline.constructor import dataclass_option
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse
-from ..analysis.values import Instance
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse
+from ..analysis.core.values import Instance
 from ..base.findings import Finding
 from . import rule_on_members
 

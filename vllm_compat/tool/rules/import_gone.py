@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from ...outline import Module
 from ..analysis.changes import words_in
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side
+from ..analysis.core.uses import CATCH_ALL, ImportUse
 from ..analysis.mentions import mentions
 from ..analysis.moves import moved_to
-from ..analysis.side import Side
-from ..analysis.uses import CATCH_ALL, ImportUse
 from ..base.findings import Finding, Severity
 from ..evidence.names import whereabouts
 from . import rule

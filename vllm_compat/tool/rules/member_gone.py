@@ -10,10 +10,10 @@ from ...outline import Class, Definition, Function, Module, Opaque
 from ...outline.syntax import dotted
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side, across_files, is_upstream
+from ..analysis.core.uses import MemberUse
+from ..analysis.core.values import Instance, Subclass, Super, class_of
 from ..analysis.evaluate.frames import LazyFrame
-from ..analysis.side import Side, across_files, is_upstream
-from ..analysis.uses import MemberUse
-from ..analysis.values import Instance, Subclass, Super, class_of
 from ..base.findings import Finding, Severity
 from ..evidence.foreign import may_inherit
 from ..evidence.inherited import is_only_a_base

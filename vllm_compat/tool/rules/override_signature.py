@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from ...outline import Class, Function, Module, Signature
 from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse, MethodUse
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse, MethodUse
 from ..base.findings import Finding
 from ..evidence.calls import callee_names
 from ..evidence.proofs import find_proofs

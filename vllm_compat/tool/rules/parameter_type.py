@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from ...outline import Signature
 from ...outline.signature import Parameter
 from ..analysis.comparison import Comparison
-from ..analysis.uses import CallUse, MemberUse, MethodUse
+from ..analysis.core.uses import CallUse, MemberUse, MethodUse
 from ..base.findings import Finding
 from ..evidence.calls import callee_names, may_have_changed, old_signature
 from ..evidence.replacements import replacement

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ...outline import Function
 from ...outline.syntax import assignments, dotted, last_name
 from ..analysis.comparison import Comparison
-from ..analysis.uses import CallUse, MemberUse, MethodUse, UnpackUse
+from ..analysis.core.uses import CallUse, MemberUse, MethodUse, UnpackUse
 from ..base.findings import Finding
 from ..evidence.calls import callee_names, is_patched
 from ..evidence.replacements import replacement

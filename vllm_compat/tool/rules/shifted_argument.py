@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ...outline import Signature
 from ...outline.syntax import last_name
 from ..analysis.comparison import Comparison
-from ..analysis.uses import CallUse
+from ..analysis.core.uses import CallUse
 from ..base.findings import Finding
 from ..evidence.calls import callee_names, is_patched, may_have_changed
 from . import rule

@@ -10,11 +10,11 @@ from ...outline import Class, Function
 from ...outline.syntax import dotted, last_name
 from ..analysis import search
 from ..analysis.comparison import Comparison
+from ..analysis.core.side import Side, is_upstream
+from ..analysis.core.uses import MemberUse, MethodUse
+from ..analysis.core.values import class_of
 from ..analysis.evaluate.frames import LazyFrame
 from ..analysis.mentions import mentions
-from ..analysis.side import Side, is_upstream
-from ..analysis.uses import MemberUse, MethodUse
-from ..analysis.values import class_of
 from ..base.findings import Finding, Severity
 from ..evidence.inherited import callers, can_run, is_replaced_everywhere
 from ..evidence.replacements import delegates, replacement

@@ -12,10 +12,10 @@ from ....outline.scope import imports_of
 from ....outline.skeleton import SourceError, parse
 from ....outline.syntax import dotted, last_name, type_parameters
 from ....outline.tree import Unknowable
-from ..lines import function_at
-from ..memo import memoized
-from ..side import Side, is_upstream
-from ..values import ANY, Instance, Items, Row, Subclass, Table, Value, union
+from ..core.lines import function_at
+from ..core.memo import memoized
+from ..core.side import Side, is_upstream
+from ..core.values import ANY, Instance, Items, Row, Subclass, Table, Value, union
 
 _TRANSPARENT = {
     "Optional",

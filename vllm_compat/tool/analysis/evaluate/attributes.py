@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ....outline import Class, Definition, Function, Module, Opaque
 from ....outline.syntax import dotted
-from ..plugin import PluginModule
-from ..side import Side, is_upstream
-from ..uses import Access, MemberUse
-from ..values import (
+from ..core.plugin import PluginModule
+from ..core.side import Side, is_upstream
+from ..core.uses import Access, MemberUse
+from ..core.values import (
     ANY,
     UNKNOWN,
     UNSURE,

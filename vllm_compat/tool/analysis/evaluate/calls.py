@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from ....outline import Class, Function, Opaque, Signature
 from ....outline.syntax import last_name
 from ....outline.tree import Unknowable
-from ..binding import Arguments, bind
-from ..memo import memoized
-from ..side import Side, is_upstream
-from ..uses import CallUse
-from ..values import (
+from ..core.binding import Arguments, bind
+from ..core.memo import memoized
+from ..core.side import Side, is_upstream
+from ..core.uses import CallUse
+from ..core.values import (
     ANY,
     UNKNOWN,
     UNSURE,

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ....outline import Class, Module
-from ..side import Side
-from ..values import ANY, Instance, Value, union
+from ..core.side import Side
+from ..core.values import ANY, Instance, Value, union
 
 # vLLM's own code never uses these for anything else.
 CLASSES = {

@@ -11,9 +11,9 @@ from typing import Any, NoReturn
 from ...._errors import CompatError
 from ....outline import Function, Module, Opaque
 from ....outline.syntax import dotted, last_name
-from ..side import Side
-from ..uses import Record, Setting, StringUse, UnpackUse, Use
-from ..values import (
+from ..core.side import Side
+from ..core.uses import Record, Setting, StringUse, UnpackUse, Use
+from ..core.values import (
     ANY,
     UNSURE,
     Const,

@@ -13,9 +13,9 @@ from ....outline.definitions import Import
 from ....outline.scope import imports, type_checking_blocks
 from ....outline.syntax import TRY_NODES, last_name
 from ....outline.tree import Unknowable
-from ..side import Side
-from ..uses import ImportUse, Record, RefusalUse, Setting, Timing
-from ..values import ANY, UNSURE, Const, Items, Table, Value, constant, decided, union
+from ..core.side import Side
+from ..core.uses import ImportUse, Record, RefusalUse, Setting, Timing
+from ..core.values import ANY, UNSURE, Const, Items, Table, Value, constant, decided, union
 from . import calls, conventions, handlers, lazy_imports, narrowing, patterns
 from .annotations import annotated
 from .expressions import Env, Evaluator

@@ -6,8 +6,8 @@ import ast
 
 from ....outline import Class, Definition, Function, Signature
 from ....outline.syntax import statements
-from ..binding import Arguments
-from ..side import Side, is_upstream
+from ..core.binding import Arguments
+from ..core.side import Side, is_upstream
 
 
 def forwarded_to(side: Side, cls: Class, init: Definition) -> Function | None:

@@ -7,10 +7,10 @@ import ast
 from ....outline import Function, Module
 from ....outline.scope import imports_of
 from ....outline.tree import Unknowable
-from ..memo import memoized_in_cycles
-from ..side import Side
-from ..uses import Setting
-from ..values import ANY, Const, Row, Value, union
+from ..core.memo import memoized_in_cycles
+from ..core.side import Side
+from ..core.uses import Setting
+from ..core.values import ANY, Const, Row, Value, union
 from .annotations import annotated
 from .expressions import Evaluator
 from .meanings import parameter_values, unless_changed, value_of

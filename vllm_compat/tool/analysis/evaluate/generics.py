@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from ....outline import Function
 from ....outline.syntax import last_name
-from ..binding import Arguments
-from ..values import ANY, Instance, Items, Table, Value, class_of, union
+from ..core.binding import Arguments
+from ..core.values import ANY, Instance, Items, Table, Value, class_of, union
 from .annotations import annotated
 
 if TYPE_CHECKING:

@@ -11,8 +11,19 @@ from packaging.version import InvalidVersion, Version
 
 from ...._errors import CompatError
 from ....outline import Class, Function, Module, Opaque
-from ..side import Side
-from ..values import ANY, UNSURE, Const, Instance, Row, Value, constant, decided, elements, text_of
+from ..core.side import Side
+from ..core.values import (
+    ANY,
+    UNSURE,
+    Const,
+    Instance,
+    Row,
+    Value,
+    constant,
+    decided,
+    elements,
+    text_of,
+)
 
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Any, Any], object]] = {
     ast.Eq: operator.eq,

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Set
 
 from ....outline.syntax import last_name
-from ..uses import CATCH_ALL, Setting
+from ..core.uses import CATCH_ALL, Setting
 
 # Marks an import of another library, which may fail on any side.
 FOREIGN_IMPORT = "a foreign import"

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ....outline.syntax import last_name
-from ..values import ANY, UNSURE, Const, Items, Row, Table, Value, union
+from ..core.values import ANY, UNSURE, Const, Items, Row, Table, Value, union
 from . import calls, guards
 
 if TYPE_CHECKING:

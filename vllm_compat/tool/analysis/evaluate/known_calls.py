@@ -11,9 +11,9 @@ from packaging.version import Version
 
 from ....outline import Class, Function, Opaque, Variable
 from ....outline.syntax import last_name
-from ..side import is_upstream
-from ..uses import TypeUse
-from ..values import (
+from ..core.side import is_upstream
+from ..core.uses import TypeUse
+from ..core.values import (
     ANY,
     UNSURE,
     Instance,

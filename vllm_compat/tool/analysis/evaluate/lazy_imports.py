@@ -11,9 +11,9 @@ from ....outline.definitions import Import
 from ....outline.scope import END, imports
 from ....outline.skeleton import FUNCTION_NODES
 from ....outline.syntax import TRY_NODES, assignments, last_name, strings_in
-from ..memo import memoized
-from ..side import Side
-from ..uses import ImportUse
+from ..core.memo import memoized
+from ..core.side import Side
+from ..core.uses import ImportUse
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

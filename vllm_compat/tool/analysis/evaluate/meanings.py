@@ -11,9 +11,9 @@ from typing import Concatenate, ParamSpec
 from ....outline import Class, Definition, Function, Module, Opaque, Variable
 from ....outline.syntax import last_name, statements
 from ....outline.tree import Unknowable
-from ..memo import memoized, memoized_in_cycles
-from ..side import Side, is_upstream
-from ..values import (
+from ..core.memo import memoized, memoized_in_cycles
+from ..core.side import Side, is_upstream
+from ..core.values import (
     ANY,
     UNSURE,
     Const,

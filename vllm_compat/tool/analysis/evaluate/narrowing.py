@@ -6,8 +6,8 @@ import ast
 from typing import TYPE_CHECKING
 
 from ....outline.syntax import last_name
-from ..side import Side
-from ..values import ANY, Instance, Value, instances, union
+from ..core.side import Side
+from ..core.values import ANY, Instance, Value, instances, union
 
 if TYPE_CHECKING:
     from .expressions import Evaluator

@@ -6,7 +6,7 @@ import ast
 from typing import TYPE_CHECKING
 
 from ....outline import Class, Function
-from ..values import ANY, UNSURE, Items, Row, Table, Value, elements, union
+from ..core.values import ANY, UNSURE, Items, Row, Table, Value, elements, union
 from . import calls, guards
 
 if TYPE_CHECKING:

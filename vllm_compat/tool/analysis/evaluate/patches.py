@@ -11,9 +11,9 @@ from ....outline import Class, Function, Module, Signature
 from ....outline.definitions import Header
 from ....outline.skeleton import FUNCTION_NODES
 from ....outline.syntax import last_name
-from ..side import is_upstream
-from ..uses import Access, MemberUse
-from ..values import ANY, Instance, Method, Value, text_of
+from ..core.side import is_upstream
+from ..core.uses import Access, MemberUse
+from ..core.values import ANY, Instance, Method, Value, text_of
 from . import attributes
 
 if TYPE_CHECKING:

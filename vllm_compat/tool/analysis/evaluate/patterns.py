@@ -7,9 +7,9 @@ import operator
 from typing import TYPE_CHECKING
 
 from ....outline import Function
-from ..side import is_upstream
-from ..uses import TypeUse
-from ..values import ANY, UNSURE, Const, Items, Row, Table, Value, elements, instances, union
+from ..core.side import is_upstream
+from ..core.uses import TypeUse
+from ..core.values import ANY, UNSURE, Const, Items, Row, Table, Value, elements, instances, union
 from . import attributes, guards, narrowing
 
 if TYPE_CHECKING:

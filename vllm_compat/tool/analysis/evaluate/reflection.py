@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ....outline import Class, Function, Module
 from ....outline.syntax import dotted
-from ..side import Side, is_upstream
-from ..uses import Access
-from ..values import (
+from ..core.side import Side, is_upstream
+from ..core.uses import Access
+from ..core.values import (
     ANY,
     UNSURE,
     Const,

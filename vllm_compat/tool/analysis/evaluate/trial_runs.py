@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from ....outline import Function, Module
 from ....outline.syntax import TRY_NODES
-from ..side import Side
-from ..uses import Record, Setting
-from ..values import ANY, Row, Value, union
+from ..core.side import Side
+from ..core.uses import Record, Setting
+from ..core.values import ANY, Row, Value, union
 from . import guards
 from .flow import Flow
 from .meanings import parameter_values

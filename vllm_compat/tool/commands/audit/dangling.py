@@ -11,11 +11,11 @@ from ...._errors import CompatError
 from ....outline import Class, Module
 from ....outline.syntax import last_name
 from ...analysis.comparison import Comparison
-from ...analysis.lines import function_at
+from ...analysis.core.lines import function_at
+from ...analysis.core.side import Side
+from ...analysis.core.uses import CallUse, ClassUse, ImportUse, MemberUse, MethodUse, StringUse, Use
+from ...analysis.core.values import Super
 from ...analysis.mentions import lines_with
-from ...analysis.side import Side
-from ...analysis.uses import CallUse, ClassUse, ImportUse, MemberUse, MethodUse, StringUse, Use
-from ...analysis.values import Super
 from ...base.findings import Finding
 from ...base.workers import in_batches
 from ...rules import judge

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ....outline import Module
 from ....outline.skeleton import SourceError
 from ....outline.syntax import last_name
-from ...analysis.lines import function_at, nodes_on_lines
+from ...analysis.core.lines import function_at, nodes_on_lines
 from ...base.findings import Finding, Severity
 from ...git.diffs import FileDiff, Hunk
 from .code_lines import tokens

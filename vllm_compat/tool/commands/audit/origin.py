@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ....outline import Module
 from ....outline.skeleton import SourceError
-from ...analysis.lines import function_at
+from ...analysis.core.lines import function_at
 from ...base.findings import Finding
 from ...git.diffs import Diff
 from .merge import Merge

@@ -10,11 +10,11 @@ from typing import TypeVar
 from ...._errors import CompatError
 from ....outline import Definition, Module, Opaque
 from ....outline.definitions import Import
-from ...analysis.context import FileContext
+from ...analysis.core.context import FileContext
+from ...analysis.core.plugin import Plugin
+from ...analysis.core.release import Release, SharedModules
+from ...analysis.core.side import Side
 from ...analysis.evaluate.trial_runs import judge_at_module_level
-from ...analysis.plugin import Plugin
-from ...analysis.release import Release, SharedModules
-from ...analysis.side import Side
 from ...git.blobs import Blobs, python_files
 from ...git.trees import Listing
 from ...sources.snapshot import BlobSnapshot, is_a_model, module_name

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from ...._errors import CompatError
 from ....outline.skeleton import decode
 from ....outline.syntax import dotted, last_name
-from ...analysis.lines import nodes_on_lines
+from ...analysis.core.lines import nodes_on_lines
 from .conditions import verdict
 from .home_made import Equality, equality, fakes_the_version
 from .project import Definition, Module, Origin, Project

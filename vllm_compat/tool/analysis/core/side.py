@@ -7,11 +7,11 @@ import functools
 from collections.abc import Callable, Mapping
 from typing import Concatenate, ParamSpec, TypeVar, cast
 
-from ...outline import Class, Definition, Function, Module, Opaque
-from ...outline.definitions import Binding, Import
-from ...outline.scope import END, Condition
-from ...outline.syntax import TRY_NODES, last_name
-from ...outline.tree import Base
+from ....outline import Class, Definition, Function, Module, Opaque
+from ....outline.definitions import Binding, Import
+from ....outline.scope import END, Condition
+from ....outline.syntax import TRY_NODES, last_name
+from ....outline.tree import Base
 from .context import FileContext
 from .memo import Memos, memoized, memoized_in_cycles
 from .plugin import PluginModule, Reads

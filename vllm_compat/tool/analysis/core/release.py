@@ -5,10 +5,10 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator
 
-from ...outline import Class, Definition, Module, Opaque, Tree, Variable
-from ...outline.syntax import dotted
-from ...outline.tree import Base, Unknowable
-from ..sources.snapshot import BUILT, Snapshot
+from ....outline import Class, Definition, Module, Opaque, Tree, Variable
+from ....outline.syntax import dotted
+from ....outline.tree import Base, Unknowable
+from ...sources.snapshot import BUILT, Snapshot
 from .memo import Memos, memoized
 
 SharedModules = dict[tuple[str, bytes], Module]

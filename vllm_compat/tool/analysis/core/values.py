@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...outline import Class, Function
+from ....outline import Class, Function
 
 # Modules, classes, functions and opaque names stand for themselves.
 Value = tuple[object, ...]

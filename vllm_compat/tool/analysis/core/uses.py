@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ...outline import Class, Definition, Function, Module, Signature
+from ....outline import Class, Definition, Function, Module, Signature
 from .binding import Arguments, Problem
 from .values import Row, Value
 

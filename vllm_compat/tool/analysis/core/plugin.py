@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import stringzilla
 
-from ...outline import Module
-from ..sources.plugin_files import PluginFile
-from ..sources.sketch import Sketch
+from ....outline import Module
+from ...sources.plugin_files import PluginFile
+from ...sources.sketch import Sketch
 from .questions import INDEXES, Question, Topic, has_match
 
 _TEST = re.compile(r"(?:^|/)(?:tests?/|conftest\.py$|test_[^/]*\.py$|[^/]*_test\.py$)")

@@ -6,7 +6,7 @@ import ast
 import bisect
 from collections.abc import Iterator
 
-from ...outline import Function, Module
+from ....outline import Function, Module
 
 
 def function_at(module: Module, line: int) -> Function | None:

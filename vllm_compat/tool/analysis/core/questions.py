@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Set
 from typing import Literal
 
-from ...outline.skeleton import SourceError, decode
+from ....outline.skeleton import SourceError, decode
 
 _GUARD_SIGNS = (
     *(b"vllm_version", b"vllm_has", b"vllm.__version", b"VLLM_VERSION", b"ImportError"),

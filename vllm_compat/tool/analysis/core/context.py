@@ -5,8 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
-from ...outline import Class, Function, Module
-from ...outline.skeleton import FunctionNode
+from ....outline import Class, Function, Module
+from ....outline.skeleton import FunctionNode
 from .plugin import Plugin, PluginModule, Reads
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from typing import Literal, NamedTuple
 
-from ...outline import Signature
+from ....outline import Signature
 
 
 class Arguments(NamedTuple):

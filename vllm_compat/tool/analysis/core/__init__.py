@@ -1,0 +1,1 @@
+"""What the evaluator works on: a vLLM, the plugin, their sides, values and uses."""
