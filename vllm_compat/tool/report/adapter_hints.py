@@ -11,7 +11,7 @@ from ...outline.scope import imports
 from ...outline.syntax import dotted, statements
 from ..base.findings import Finding
 
-# Which adapter covers a symbol.
+# For each adapter, a pattern for the symbols that it covers.
 _ADAPTERS = {
     "scheduler": r"Scheduler\.(schedule|_make_cached_request_data)\b|KVConnectorBlockState"
     r"|take_(partial_tail|boundary_state)_offloads|SchedulerOutput\.(partial_tail_offloads"
@@ -29,18 +29,21 @@ _ADAPTERS = {
 }
 
 
-def adapter_for(finding: Finding) -> str | None:
+def adapter_for(finding: Finding, modules: dict[str, Module]) -> str | None:
+    """`modules` keeps the plugin's files by their paths, so that each is read only once."""
     names = (name for name, pattern in _ADAPTERS.items() if re.search(pattern, finding.symbol))
     adapter = next((f"vllm_compat.adapters.{name}" for name in names), None)
-    return None if adapter is None or _is_adapted(finding, adapter) else adapter
+    if adapter is None:
+        return None
+    if finding.path not in modules:
+        modules[finding.path] = Module("", finding.path, Path(finding.path).read_bytes())
+    return None if _is_adapted(finding, modules[finding.path], adapter) else adapter
 
 
-def _is_adapted(finding: Finding, adapter: str) -> bool:
-    """Whether the function at that site, or its class by a base, uses the adapter already."""
-    source = Path(finding.path).read_bytes()
-    if b"vllm_compat" not in source:
+def _is_adapted(finding: Finding, module: Module, adapter: str) -> bool:
+    """Whether the function at that site, or a base of its class, already uses the adapter."""
+    if b"vllm_compat" not in module.source:
         return False
-    module = Module("", finding.path, source)
     around = [f for f in module.functions if f.line <= finding.line <= f.last_line]
     code: list[ast.AST] = [function.node for function in around]
     code += [base for f in around if f.owner for base in f.owner.node.bases]

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from ...outline import Module
 from ...outline.skeleton import decode
 from ..base.findings import SEVERITIES, Finding, Outcome, Severity, Site, Span
 from ..sources.snapshot import Snapshot
@@ -74,9 +75,10 @@ class Report(Findings):
     # How many findings the baseline holds back.
     accepted: int = 0
     is_both_ways: bool = False
+    _modules: dict[str, Module] = field(default_factory=dict, init=False)
 
     def adapter(self, finding: Finding) -> str | None:
-        return adapter_for(finding)
+        return adapter_for(finding, self._modules)
 
     @property
     def heading(self) -> str:
