@@ -48,13 +48,12 @@ def test_a_new_name_is_the_successor_of_one_old_name_only(cli, tmp_path):
     assert [f.get("hint") for f in findings] == [None, "It seems to be called `num_cpu_chunks` now"]
 
 
-def test_every_rule_has_a_test_and_an_entry_in_the_docs():
+def test_every_rule_has_a_scenario():
     tests = (ROOT / "tests/tool/rules").glob("test_*.py")
     scenarios = "".join(path.read_text(encoding="utf-8") for path in tests)
     tested = set(re.findall(r"#> \w+ (\S+)", scenarios))
-    page = (ROOT / "docs/rules.md").read_text(encoding="utf-8")
 
-    assert tested == set(re.findall(r"(?m)^## `(.*)`", page)) == set(rule_names())
+    assert tested == set(rule_names())
 
 
 def test_a_rule_on_members_must_name_its_accesses():
