@@ -45,9 +45,11 @@ class Flow(Evaluator):
             lazy_imports.load(self, node, self.module, node.id)
         return self.env.get(node.id) or self.global_name(node.id)
 
-    def block(self, body: Sequence[ast.stmt]) -> bool:
+    def block(self, body: Sequence[ast.stmt], *, is_chosen: bool = False) -> bool:
         """Whether the code can reach the end of the block."""
-        setting = self.setting
+        outer = self.setting, self._is_chosen
+        if is_chosen:
+            self._is_chosen = True
         for index, node in enumerate(body, 1):
             self.statement = node
             handler = _STATEMENTS.get(type(node))
@@ -55,9 +57,9 @@ class Flow(Evaluator):
                 self.refuse(node)
             if handler(self, node) is False:
                 self.skip(body[index:])
-                self.setting = setting
+                self.setting, self._is_chosen = outer
                 return False
-        self.setting = setting
+        self.setting, self._is_chosen = outer
         return True
 
     def define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
@@ -106,13 +108,6 @@ class Flow(Evaluator):
     def _promoted(self, value: Value) -> Value:
         """A literal in a branch that a guard has chosen depends on the vLLM, as the guard does."""
         return _decisive(value) if self._is_chosen or self._is_after_a_guard else value
-
-    def _branch(self, body: Sequence[ast.stmt], *, is_chosen: bool) -> bool:
-        was_chosen = self._is_chosen
-        self._is_chosen = was_chosen or is_chosen
-        completes = self.block(body)
-        self._is_chosen = was_chosen
-        return completes
 
     def _augmented_assign(self, node: ast.AugAssign) -> None:
         current = self.value(node.target)
@@ -166,7 +161,7 @@ class Flow(Evaluator):
                 continue
             self.env = dict(before)
             self.assume(node.test, answer, holds)
-            if self._branch(body, is_chosen=verdict is not None):
+            if self.block(body, is_chosen=verdict is not None):
                 ends.append(self.env)
             elif verdict is not None and isinstance(last := body[-1], ast.Raise) and last.exc:
                 self.report(RefusalUse(last, last.lineno, self.setting, last_name(last.exc), node))
@@ -263,7 +258,7 @@ class Flow(Evaluator):
                 self.visit(handler.type)
             if handler.name:
                 self.env[handler.name] = ANY
-            if self._branch(handler.body, is_chosen=bool(verdicts[index])):
+            if self.block(handler.body, is_chosen=bool(verdicts[index])):
                 ends.append(self.env)
         passes = self.join(ends)
         if verdicts[0] and node.handlers:
@@ -288,7 +283,7 @@ class Flow(Evaluator):
             if fits is False:
                 self.skip(case.body)
                 continue
-            if self._branch(case.body, is_chosen=bool(verdicts[index])):
+            if self.block(case.body, is_chosen=bool(verdicts[index])):
                 ends.append(self.env)
         self.setting = setting
         return self.join(ends if is_taken else [before, *ends]), verdicts
