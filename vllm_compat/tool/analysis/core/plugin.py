@@ -61,7 +61,8 @@ class PluginModule(Module):
 
     def drop_bodies(self) -> None:
         """Free its functions' syntax trees. Each is parsed again if another file needs it."""
-        for function in self.functions if self.is_outlined else ():
+        # Not `self.functions`, which would fail again for a file that could not be checked.
+        for function in vars(self).get("functions", ()):
             for cached in vars(function).keys() & _FROM_A_BODY:
                 delattr(function, cached)
 
