@@ -6,6 +6,7 @@ import _thread
 import functools
 import os
 from collections.abc import Callable
+from operator import methodcaller
 from typing import TYPE_CHECKING, TypeVar
 
 from ._errors import CompatError
@@ -19,7 +20,8 @@ _Guard = TypeVar("_Guard", bound=Callable[..., object])
 _Answer = TypeVar("_Answer")
 
 # Not functools.cache: torch.compile warns about it, and then traces the function behind it.
-_is_release: dict[object, bool] = {}
+_is_release: dict[str, bool] = {}
+_is_one_of: dict[str, dict[tuple[str, ...], bool]] = {}
 _is_at_least: dict[str, bool] = {}
 _has_name: dict[str, bool] = {}
 _has_param: dict[tuple[str, str], bool] = {}
@@ -76,14 +78,16 @@ def ask_source(question: Callable[[Tree], _Answer]) -> _Answer:
 @_constant
 def vllm_version_is(target_vllm_version: str, *others: str) -> bool:
     """Whether the installed vLLM is one of these releases. `"0.28.*"` matches any patch."""
-    key = (target_vllm_version, others) if others else target_vllm_version
     try:
-        return _is_release[key]
+        return (
+            _is_one_of[target_vllm_version][others] if others else _is_release[target_vllm_version]
+        )
     except (KeyError, TypeError):
         pass
     # No short cut: a malformed version must raise whatever is installed.
     answers = list(map(installed_vllm().is_release, (target_vllm_version, *others)))
-    return _is_release.setdefault(key, any(answers))
+    _is_release[target_vllm_version] = answers[0]
+    return _is_one_of.setdefault(target_vllm_version, {}).setdefault(others, any(answers))
 
 
 @_constant
@@ -108,7 +112,8 @@ def vllm_has(name: str, param: str | None = None) -> bool:
         raise CompatError(
             f"Expected a dotted name and a parameter name, found {name!r}, {param!r}."
         )
-    answer = ask_source(lambda tree: tree.has(name, param))
+    # Not a lambda: its closure would slow down each repeated call.
+    answer: bool = ask_source(methodcaller("has", name, param))
     if param is None:
         return _has_name.setdefault(name, answer)
     return _has_param.setdefault((name, param), answer)

@@ -87,12 +87,14 @@ def override_variable(lane: str) -> str:
     return "VLLM_COMPAT_PIN_" + re.sub(r"\W", "_", lane).upper()
 
 
+def refuse_if_huge(size: int, what: object) -> None:
+    if size > MAX_FILE_BYTES:
+        raise CompatError(f"{what} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file.")
+
+
 def read_text(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise CompatError(
-                f"{path} is over the limit of {MAX_FILE_BYTES >> 20} MiB for one file."
-            )
+        refuse_if_huge(path.stat().st_size, path)
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise CompatError(f"{path} is not UTF-8 ({error.reason}). Save it as UTF-8.") from error

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 from .._errors import CompatError
-from ._borrowed.contract import Borrowed, Made
+from ._borrowed.contract import Borrowed
 from ._borrowed.schedule import SCHEDULE, Ending, cut_ending
 from ._deferred import Late
 from ._plugin_code import plugin_code
@@ -49,12 +49,13 @@ def _needs(ending: Ending, passed: Collection[str], named: Collection[str]) -> l
 
 
 class FittedEnding:
-    def __init__(self, cls: type) -> None:
+    def __init__(self, cls: type[Any]) -> None:
         self._ending = ending = ENDING.part_for(cls)
         self._named = plugin_code(cls, "schedule").names
         self.run = ending.cut.load()
         self.needs_checks = bool(ending.variables or ending.attributes) or not ending.builds_output
 
+        self.update_from_output = cls.update_from_output
         update = plugin_code(cls, "update_from_output")
         # A copy may still hand some of its calls to upstream's method.
         is_copy = "_update_request_with_output" in update.names or not update.reaches_upstream
@@ -102,5 +103,4 @@ class FittedEnding:
                 )
 
 
-# By the scheduler's class and its update_from_output, which a plugin may patch at any time.
-endings: Made[tuple[type, object], FittedEnding] = Made(lambda key: FittedEnding(key[0]))
+endings: dict[type, FittedEnding] = {}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 from .._errors import CompatError
 from ._borrowed.capture import cut_capture
-from ._borrowed.contract import Borrowed, functions_of
+from ._borrowed.contract import Borrowed, Functions
 from ._contract import Contract, Shape, has, takes_exactly
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ _KEYS = Contract(
     ),
 )
 _CAPTURING = Borrowed("encoder.capture", cut_capture, _CAPTURE)
-_capture = functions_of(_CAPTURING)
+_capture = Functions(_CAPTURING)
 
 
 class GraphKey(NamedTuple):
@@ -98,13 +98,12 @@ class DeviceGraphs(ABC):
         axis_keys: tuple[Hashable, ...] = (),
     ) -> Tensor | None:
         # Upstream's own body pads the inputs and judges a miss.
+        if not axis_keys and type(self).replay_graph is DeviceGraphs.replay_graph:
+            return super()._run_budget_graph(mm_kwargs, token_budget, path)  # type: ignore[misc]
         upstream: Any = super()
-        axes: tuple[Hashable, ...] = ()
+        axes = (axis_keys,) if axis_keys else ()
         if axis_keys:
             self._require_axis_support(axis_keys)
-            axes = (axis_keys,)
-        elif type(self).replay_graph is DeviceGraphs.replay_graph:
-            return upstream._run_budget_graph(mm_kwargs, token_budget, path)
         stored = self._get_graph_set(path).get((token_budget, *axes) if axes else token_budget)
         if stored is None:
             return upstream._run_budget_graph(mm_kwargs, token_budget, path, *axes)

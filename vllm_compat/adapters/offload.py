@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ._borrowed.contract import Borrowed, functions_of
+from ._borrowed.contract import Borrowed, Functions
 from ._borrowed.region import REGION, cut_region
 from ._contract import Contract, Shape, accepts, has
 
@@ -44,7 +44,7 @@ _CPU_REGION = Borrowed(
     f"{_SPEC}.create_worker",
     "vllm.v1.kv_offload.tiering.spec.TieringOffloadingSpec.create_worker",
 )
-_open_region = functions_of(_CPU_REGION)
+_open_region = Functions(_CPU_REGION)
 
 
 def num_chunks(spec: CPUOffloadingSpec | SharedOffloadRegion) -> int:

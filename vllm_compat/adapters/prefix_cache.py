@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ._borrowed.caching import cut_boundaries, cut_caching
-from ._borrowed.contract import Borrowed, functions_of
+from ._borrowed.contract import Borrowed, Functions
 
 if TYPE_CHECKING:
     from vllm.v1.core.kv_cache_coordinator import KVCacheCoordinator
@@ -20,8 +20,8 @@ _METHODS = [
 ]
 _BOUNDARIES = Borrowed("prefix_cache.boundaries", cut_boundaries, *_METHODS)
 _CACHING = Borrowed("prefix_cache.cache_blocks", cut_caching, *_METHODS)
-_boundaries = functions_of(_BOUNDARIES)
-_cache = functions_of(_CACHING)
+_boundaries = Functions(_BOUNDARIES)
+_cache = Functions(_CACHING)
 
 
 def replay_boundaries(coordinator: KVCacheCoordinator, request: Request) -> tuple[int, ...]:

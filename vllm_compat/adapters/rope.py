@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .._errors import CompatError
-from ._borrowed.contract import Borrowed, functions_of
+from ._borrowed.contract import Borrowed, Functions
 from ._borrowed.request_data import cut_request_data
 from ._borrowed.schedule import SCHEDULE
 from ._contract import Contract, Shape, accepts, has, names_parameter
@@ -58,7 +58,7 @@ _STATE = Contract(
 )
 
 _REQUEST_DATA = Borrowed("rope.new_request_data", cut_request_data, SCHEDULE)
-_request_data = functions_of(_REQUEST_DATA)
+_request_data = Functions(_REQUEST_DATA)
 
 _RUNNER = "vllm.v1.worker.gpu_model_runner.GPUModelRunner"
 _PROPOSER = "vllm.v1.spec_decode.llm_base_proposer.SpecDecodeBaseProposer"

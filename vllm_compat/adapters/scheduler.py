@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .._errors import CompatError
 from ._contract import Contract, Shape, accepts, has
 from ._schedule_ending import ENDING as ENDING
-from ._schedule_ending import endings
+from ._schedule_ending import FittedEnding, endings
 
 if TYPE_CHECKING:
     from vllm.v1.core.kv_cache_manager import KVCacheBlocks
@@ -65,7 +65,10 @@ def finish_schedule(
         variables: values for the variables of upstream's loops that a newer vLLM's ending reads.
     """
     cls = type(scheduler)
-    ending = endings[cls, cls.update_from_output]
+    ending = endings.get(cls)
+    # A plugin may patch update_from_output at any time.
+    if ending is None or ending.update_from_output is not cls.update_from_output:
+        ending = endings[cls] = FittedEnding(cls)
     if ending.needs_checks:
         ending.check(make_output, variables or {})
     if scheduler.connector is not None:

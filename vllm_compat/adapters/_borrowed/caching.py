@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 
 from .method import Cut, Method, calls, replace
-from .names import bound, needed
+from .names import bound, needed, walk
 from .set_up import only_assigns
 
 _MANAGERS = "self.single_type_managers"
@@ -25,14 +25,15 @@ def cut_caching(method: Method) -> Cut:
     still_used = _feeding(counting, set().union(*(needed([statement]) for statement in rest)))
     kept = [*rest, *still_used]
     loop.body = [statement for statement in loop.body if statement in kept]
-    # It stays a loop, so that upstream's `continue` still works.
     if (bound(loop.target) - {manager}) & needed(loop.body):
-        loop.iter = method.expression(f"(({_MANAGERS}.index(_manager), _manager),)")
-    else:
-        loop.target = ast.copy_location(ast.Name(manager, ast.Store()), loop.target)
-        loop.iter = method.expression("(_manager,)")
-    body = [*(statement for statement in before if statement in kept), loop]
-    return method.cut([method.parameters[1], "_manager", "_num_tokens"], body)
+        raise method.unclear(loop, "uses a manager's number for more than counting its tokens")
+    for node in walk(loop.body):
+        if isinstance(node, ast.Break | ast.For | ast.While):
+            raise method.unclear(node, "may end more than one manager's turn")
+        if isinstance(node, ast.Continue):
+            replace([loop], node, method.write("return")[0])
+    body = [*(statement for statement in before if statement in kept), *loop.body]
+    return method.cut([method.parameters[1], manager, "_num_tokens"], body)
 
 
 def cut_boundaries(method: Method) -> Cut:

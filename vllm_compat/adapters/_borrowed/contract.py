@@ -13,7 +13,6 @@ from .method import Cut, Method, Unclear
 if TYPE_CHECKING:
     from ...outline import Tree
 
-_Key = TypeVar("_Key")
 _Part = TypeVar("_Part")
 
 
@@ -52,16 +51,11 @@ class Borrowed(Contract, Generic[_Part]):
             raise self.unknown([str(error)]) from None
 
 
-class Made(dict[_Key, _Part]):
-    """Makes each value at its first use. Later uses cost one look-up."""
+class Functions(dict[type, Callable[..., Any]]):
+    """A contract's function for each class of `self`. Each is made at its first use."""
 
-    def __init__(self, make: Callable[[_Key], _Part]) -> None:
-        self._make = make
+    def __init__(self, contract: Borrowed[Cut]) -> None:
+        self._contract = contract
 
-    def __missing__(self, key: _Key) -> _Part:
-        return self.setdefault(key, self._make(key))
-
-
-def functions_of(contract: Borrowed[Cut]) -> Made[type, Callable[..., Any]]:
-    """The contract's function for each class of `self`."""
-    return Made(lambda cls: contract.part_for(cls).load())
+    def __missing__(self, cls: type) -> Callable[..., Any]:
+        return self.setdefault(cls, self._contract.part_for(cls).load())

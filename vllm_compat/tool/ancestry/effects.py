@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..git.commit import Commit
+from ..git.graph import Commit
 from ..git.patches import Patches, share
 from ..git.trees import Edit
 from .subjects import parse_subject

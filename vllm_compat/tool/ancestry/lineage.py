@@ -6,8 +6,7 @@ import functools
 import itertools
 from collections.abc import Container, Iterable, Iterator, Sequence
 
-from ..git.commit import Commit
-from ..git.graph import Graph
+from ..git.graph import Commit, Graph
 from ..git.patches import Patches
 from .effects import MOST, SOME, Effect, effect_on, likeness_after_renames, names, quiet_reland
 from .subjects import turning_among

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from ..._errors import CompatError
 from ..base.escapes import printable
-from ..git.commit import Commit
-from ..git.graph import Graph
+from ..git.graph import Commit, Graph
 from ..git.patches import Patches
 from ..git.repository import Repository
 from .builds import lacking

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ..base.findings import Finding, Site
-from ..git.commit import Commit
+from ..git.graph import Commit
 from ..git.repository import Repository
 from ..sources.history import History
 from ..sources.plugin_files import PluginFile

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from ..base.limits import refuse_if_huge
+from ..._project.config import refuse_if_huge
 from ..base.pieces import pieces_with
 from .repository import Repository, object_size
 from .trees import Listing

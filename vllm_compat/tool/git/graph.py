@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Container, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from ..._errors import CompatError
-from .commit import Commit
 from .repository import Repository
+
+_PULL_REQUEST = re.compile(r"^Merge pull request #(\d+)|\(#(\d+)\)\s*$")
+
+
+class Commit(NamedTuple):
+    hash: str
+    subject: str
+
+    @property
+    def pull_request(self) -> int | None:
+        match = _PULL_REQUEST.search(self.subject)
+        return int(match[1] or match[2]) if match else None
 
 
 class Graph:

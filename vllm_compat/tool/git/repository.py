@@ -8,8 +8,8 @@ from collections.abc import Collection, Container
 from pathlib import Path
 
 from ..._errors import CompatError
+from ..._project.config import refuse_if_huge
 from ..._project.git import environment_in, git_bytes, require_git
-from ..base.limits import refuse_if_huge
 
 
 class Repository:

@@ -16,7 +16,7 @@ from ..sources.snapshot import Snapshot
 from .adapter_hints import adapter_for
 
 if TYPE_CHECKING:
-    from ..git.commit import Commit
+    from ..git.graph import Commit
 
 
 class Change(NamedTuple):

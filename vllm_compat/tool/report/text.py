@@ -13,7 +13,7 @@ from ..base.findings import Finding
 from .report import Change, Findings, Report
 
 if TYPE_CHECKING:
-    from ..git.commit import Commit
+    from ..git.graph import Commit
 
 _COLOURS = {"break": "31", "silent": "33", "review": "36"}
 _INDENT = " " * 8

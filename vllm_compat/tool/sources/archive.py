@@ -19,7 +19,7 @@ from typing import Any
 from ..._build import Build
 from ..._errors import CompatError
 from ..._project.cache import cache_dir, sealed, unsealed, write_atomically
-from ..base.limits import refuse_if_huge
+from ..._project.config import refuse_if_huge
 from ..base.progress import progress
 from .snapshot import Snapshot, build_named, is_listed
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from ..._build import Build
 from ..._distribution import owner_of
 from ..._errors import CompatError
-from ..base.limits import refuse_if_huge
+from ..._project.config import refuse_if_huge
 from ..git.repository import Repository
 from .commit_snapshot import build_at
 from .snapshot import Snapshot, build_named, is_listed

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..._errors import CompatError
-from ..base.limits import refuse_if_huge
+from ..._project.config import refuse_if_huge
 
 _NEVER_SOURCE = {"__pycache__", "node_modules", "site-packages"}
 _BUILD_OUTPUT = {"build", "dist"}

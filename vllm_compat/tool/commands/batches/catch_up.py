@@ -6,8 +6,7 @@ from ...._errors import CompatError
 from ...ancestry.lineage import Lineage, verdict
 from ...ancestry.subjects import parse_subject
 from ...base.progress import progress
-from ...git.commit import Commit
-from ...git.graph import Graph
+from ...git.graph import Commit, Graph
 from ...git.patches import Patches
 from ...git.scratch import ScratchRepository
 from ...git.trees import differences

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...ancestry.effects import SOME, effect_on, likeness_in
 from ...ancestry.subjects import parse_subject
-from ...git.commit import Commit
+from ...git.graph import Commit
 from ...git.patches import Patches
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 
 from ...base.escapes import printable
-from ...git.commit import Commit
+from ...git.graph import Commit
 from ...report.comment import WHERE_TO_GET_IT
 from ...report.github import annotation, following, one_of_each_first
 from ...report.markdown import code

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ...._errors import CompatError
-from ...base.limits import refuse_if_huge
+from ...._project.config import refuse_if_huge
 
 Span = tuple[int, int]
 

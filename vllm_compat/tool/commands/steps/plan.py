@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ...base.findings import SEVERITIES, Finding
 from ...causes.copied_lines import RULE
 from ...causes.search import Caused
-from ...git.commit import Commit
+from ...git.graph import Commit
 from ...sources.history import History
 
 

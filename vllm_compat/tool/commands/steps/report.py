@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ...base.escapes import printable
 from ...base.findings import Finding, Outcome
-from ...git.commit import Commit
+from ...git.graph import Commit
 from ...report import text
 from ...report.comment import WHERE_TO_GET_IT
 from ...report.github import finding_annotations, problem_annotations
