@@ -47,15 +47,8 @@ def _version(search_path: str | None) -> str:
     return git("version")
 
 
-def git(
-    *args: str,
-    cwd: Path | None = None,
-    stdin: str | None = None,
-    env: Mapping[str, str] | None = None,
-    succeeds: Container[int] = (0,),
-) -> str:
-    output = git_bytes(*args, cwd=cwd, stdin=stdin, env=env, succeeds=succeeds)
-    return output.decode(errors="replace").strip()
+def git(*args: str, cwd: Path | None = None) -> str:
+    return git_bytes(*args, cwd=cwd).decode(errors="replace").strip()
 
 
 def git_bytes(

@@ -111,10 +111,6 @@ class Contract:
         self.shapes = shapes
         defer(self, "shape", lambda: ask_source(self.pick))
 
-    def require(self) -> str:
-        """Raise unless the shape is known, where all known ones are handled alike."""
-        return self.shape
-
     def pick(self, tree: Tree) -> str:
         matching = [
             shape.name

@@ -60,7 +60,7 @@ def layer_factory() -> Callable[..., Any]:
 
 def layer_type() -> type[Any]:
     """The class of what the factory returns, for `isinstance`."""
-    _FACTORY.require()
+    factory_name()  # Raises unless the shape is known.
     runner: type[Any] = _fused_moe.module.MoERunner
     return runner
 

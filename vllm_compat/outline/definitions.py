@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from .signature import Signature
 from .skeleton import FunctionNode, Span, code_words
-from .syntax import assignments, last_name, statements, type_parameters
+from .syntax import assignments, is_name, last_name, statements, type_parameters
 
 if TYPE_CHECKING:
     from .module import Module
@@ -186,25 +186,21 @@ def _attributes_set_by(statement: ast.stmt, receiver: str) -> list[tuple[str, as
         return [
             (target.attr, value)
             for target, value in assignments(statement)
-            if type(target) is ast.Attribute and _is_named(target.value, receiver)
+            if type(target) is ast.Attribute and is_name(target.value, receiver)
         ]
     call = statement.value
     if not isinstance(call, ast.Call) or last_name(call.func) not in _SETTERS or not call.args:
         return []
     args = call.args
-    if _is_named(args[0], receiver):
+    if is_name(args[0], receiver):
         args = args[1:]
     elif not isinstance(call.func, ast.Attribute) or not (
-        _is_named(call.func.value, receiver) or last_name(call.func.value) == "super"
+        is_name(call.func.value, receiver) or last_name(call.func.value) == "super"
     ):
         return []
     if args and isinstance(args[0], ast.Constant):
         return [(str(args[0].value), args[1] if args[1:] else None)]
     return []
-
-
-def _is_named(node: ast.expr, name: str) -> bool:
-    return type(node) is ast.Name and node.id == name
 
 
 class Class(Named):

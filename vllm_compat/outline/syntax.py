@@ -13,6 +13,10 @@ _SIMPLE = {ast.Assign, ast.Expr, ast.Return, ast.AnnAssign, ast.AugAssign, ast.A
 _SIMPLE_OR_FUNCTION = {*_SIMPLE, ast.FunctionDef, ast.AsyncFunctionDef}
 
 
+def is_name(node: ast.AST, name: str) -> bool:
+    return type(node) is ast.Name and node.id == name
+
+
 def last_name(node: ast.expr) -> str:
     """`c` for `a.b.c`, `a.b.c(...)` and `a.b.c[...]`; empty for anything else."""
     while True:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from ...outline.syntax import is_name
 from .method import Cut, Method, calls
-from .names import bound, identifiers, is_name, walk
+from .names import bound, identifiers, walk
 
 _OF_THE_DEVICE = {"cuda", "current_stream"}
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ..._errors import CompatError
 from ...outline import Class, Function, Tree
+from ...outline.syntax import last_name
 from .names import bound, needed, walk
 
 _BINDERS = (ast.Name, ast.FunctionDef, ast.ClassDef, ast.alias)
@@ -110,17 +111,12 @@ def replace(block: Sequence[ast.AST], old: ast.AST, new: ast.AST) -> None:
 
 def calls(block: Sequence[ast.AST], name: str) -> list[ast.Call]:
     """The calls of a function whose dotted name is `name`, or ends in it."""
-    last = name.rpartition(".")[2]
-    return [
-        node
-        for node in walk(block)
-        if isinstance(node, ast.Call)
-        and getattr(node.func, "attr", getattr(node.func, "id", None)) == last
-        and f".{ast.unparse(node.func)}".endswith(f".{name}")
-    ]
+    found = (node for node in walk(block) if isinstance(node, ast.Call))
+    alike = (call for call in found if last_name(call.func) == name.rpartition(".")[2])
+    return [call for call in alike if f".{ast.unparse(call.func)}".endswith(f".{name}")]
 
 
 def _needs_its_class(node: ast.Name | ast.Attribute) -> bool:
-    name = node.id if isinstance(node, ast.Name) else node.attr
+    name = last_name(node)
     is_private = name.startswith("__") and not name.endswith("__")
     return is_private or (isinstance(node, ast.Name) and name in {"super", "__class__"})

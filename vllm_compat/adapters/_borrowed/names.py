@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
+from ...outline.syntax import is_name
+
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -28,10 +30,6 @@ def own_attribute(node: ast.AST) -> str | None:
     if isinstance(node, ast.Attribute) and is_name(node.value, "self"):
         return node.attr
     return None
-
-
-def is_name(node: ast.AST, name: str) -> bool:
-    return isinstance(node, ast.Name) and node.id == name
 
 
 def bound(*nodes: ast.AST) -> set[str]:

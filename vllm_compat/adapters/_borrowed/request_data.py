@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 from collections.abc import Sequence
 
+from ...outline.syntax import is_name
 from .method import Cut, Method, calls, replace
-from .names import identifiers, is_name, needed, walk
+from .names import identifiers, needed, walk
 from .schedule import split
 from .set_up import set_up
 

@@ -6,9 +6,9 @@ import ast
 import re
 from collections.abc import Collection, Sequence
 
-from ...outline import Variable
+from ...outline.syntax import is_name
 from .method import Method
-from .names import bound, is_name, needed, own_attribute, surely_bound, walk
+from .names import bound, needed, own_attribute, surely_bound, walk
 
 _GIVE_A_NUMBER = {"all", "any", "bool", "int", "len", "max", "min", "sum"}
 _VIEWS = {"items", "keys", "values"}
@@ -79,7 +79,7 @@ def _constructs(call: ast.Call) -> bool:
 
 
 def _is_set_once(method: Method, name: str) -> bool:
-    setters: list[Variable] = list(method.owner.set_on_self(name))
+    setters = list(method.owner.set_on_self(name))
     return bool(setters) and all(s.method and s.method.name == "__init__" for s in setters)
 
 

@@ -14,8 +14,9 @@ from vllm.v1.core.sched.interface import SchedulerInterface
 
 from ..._errors import CompatError
 from ..._guards import vllm_has
+from .configs import Configure
 from .connector import kv_transfer
-from .models import Configure, dense, hybrid
+from .models import dense, hybrid
 from .plain import Fields, differences
 from .traffic import run, traffic
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from vllm.v1.core import single_type_kv_cache_manager as managers
 
 from ..._guards import vllm_has
 
+Configure = Callable[[Any], object]
 BLOCK_SIZE = 16
 MAMBA_BLOCK_SIZE = 32
 TINY_LLAMA = {
@@ -58,6 +59,7 @@ def make_config(
     *,
     cache: Mapping[str, Any] | None = None,
     scheduling: Mapping[str, Any] | None = None,
+    configure: Configure | None = None,
     **more: Any,
 ) -> Any:
     scheduling = {
@@ -78,6 +80,8 @@ def make_config(
     )
     # The plugin's platform may have put its device's block size there.
     config.cache_config.block_size = BLOCK_SIZE
+    if configure:
+        configure(config)
     return config
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from vllm.v1.structured_output import StructuredOutputManager
@@ -10,20 +10,9 @@ from vllm.v1.structured_output import StructuredOutputManager
 from ..._guards import vllm_has
 from . import configs
 
-Configure = Callable[[Any], object]
 
-
-def make_scheduler(
-    cls: type,
-    config: Any,
-    kv_cache: Any,
-    *,
-    stats: bool = False,
-    configure: Configure | None = None,
-) -> Any:
+def make_scheduler(cls: type, config: Any, kv_cache: Any, *, stats: bool = False) -> Any:
     config.cache_config.num_gpu_blocks = kv_cache.num_blocks
-    if configure:
-        configure(config)
     is_hybrid = len(kv_cache.kv_cache_groups) > 1
     collects = vllm_has("vllm.v1.core.sched.scheduler.Scheduler", param="collect_stats")
     return cls(
@@ -36,22 +25,12 @@ def make_scheduler(
     )
 
 
-def dense(
-    cls: type, *, stats: bool = False, configure: Configure | None = None, **config: Any
-) -> Any:
+def dense(cls: type, *, stats: bool = False, **config: Any) -> Any:
     kv_cache = configs.kv_cache_config(configs.attention_group(), num_blocks=18)
-    made = configs.make_config(**config)
-    return make_scheduler(cls, made, kv_cache, stats=stats, configure=configure)
+    return make_scheduler(cls, configs.make_config(**config), kv_cache, stats=stats)
 
 
-def hybrid(
-    cls: type,
-    *,
-    mamba: Mapping[str, Any] | None = None,
-    configure: Configure | None = None,
-    **config: Any,
-) -> Any:
-    made = configs.make_config(cache=configs.MAMBA_MODE, **config)
+def hybrid(cls: type, *, mamba: Mapping[str, Any] | None = None, **config: Any) -> Any:
     groups = configs.attention_group(), configs.mamba_group(**(mamba or {}))
     kv_cache = configs.kv_cache_config(*groups, num_blocks=26)
-    return make_scheduler(cls, made, kv_cache, configure=configure)
+    return make_scheduler(cls, configs.make_config(cache=configs.MAMBA_MODE, **config), kv_cache)

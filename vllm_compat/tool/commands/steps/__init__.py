@@ -14,13 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_paths(parser)
     add = parser.add_argument
     add_repo(parser)
-    add(
-        "--from",
-        dest="old",
-        required=True,
-        metavar="REF",
-        help="the commit that the plugin works on",
-    )
+    add("--from", dest="old", required=True, metavar="REF", help="the commit that works today")
     add("--to", dest="new", required=True, metavar="REF", help="the commit to move to")
     add_config_and_format(parser)
     add_verbose(parser)
